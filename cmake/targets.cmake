@@ -1,0 +1,29 @@
+# Compiler settings that all of floret's own code shares.
+add_library(floret_options INTERFACE)
+target_compile_options(floret_options INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-fno-math-errno;-fno-trapping-math>"
+  "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${FLORET_WERROR}>>:-Werror>")
+
+# floret_library(NAME DEPENDENCY...): every source in lib/NAME becomes floret::NAME.
+function(floret_library name)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/${name}/*.cpp)
+  add_library(floret_${name} STATIC ${sources})
+  add_library(floret::${name} ALIAS floret_${name})
+  target_include_directories(floret_${name} PUBLIC ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/lib/include)
+  target_link_libraries(floret_${name} PUBLIC ${ARGN} PRIVATE floret_options)
+endfunction()
+
+# Compiles configs/KIND/NAME.json into `target`, so that the program needs no checkout.
+function(floret_embed_configs target)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/configs ${PROJECT_SOURCE_DIR}/configs/*.json)
+  set(rows "")
+  foreach(file IN LISTS files)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/${file})
+    file(READ ${PROJECT_SOURCE_DIR}/configs/${file} text)
+    cmake_path(GET file PARENT_PATH kind)
+    cmake_path(GET file STEM LAST_ONLY name)
+    string(APPEND rows "{\"${kind}\", \"${name}\", R\"json(${text})json\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/shipped_configs.inc CONTENT "@rows@" @ONLY)
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
+endfunction()

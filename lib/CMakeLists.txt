@@ -1,0 +1,8 @@
+floret_library(core opencv_core nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
+floret_embed_configs(floret_core)
+
+floret_library(data floret::core opencv_imgproc opencv_imgcodecs yaml-cpp::yaml-cpp)
+
+if(FLORET_NETWORKS)
+  include(networks.cmake)
+endif()

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <string>
+#include <string_view>
+
+#include "core/files.hpp"
+
+namespace floret {
+
+using Json = nlohmann::json;
+
+/// Comments are allowed. Errors start with `origin`.
+Json parse_json(std::string_view text, std::string_view origin);
+
+Json read_json(const fs::path& file);
+
+/// One line by default. Bytes that are not UTF-8, as in some file names, become U+FFFD.
+std::string to_text(const Json& value, int indent = -1);
+
+}  // namespace floret

@@ -1,0 +1,63 @@
+#include "core/log.hpp"
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace floret {
+namespace {
+
+bool on_terminal() {
+  static const bool terminal = isatty(STDERR_FILENO) != 0;
+  return terminal;
+}
+
+void erase_bar() {
+  if (on_terminal()) std::fputs("\r\x1b[K", stderr);
+}
+
+spdlog::logger& logger() {
+  static const auto instance = [] {
+    if (auto registered = spdlog::get("floret")) return registered;
+    auto created = spdlog::stderr_logger_mt("floret");
+    created->set_pattern("%v");
+    return created;
+  }();
+  return *instance;
+}
+
+}  // namespace
+
+void log_info(std::string_view message) {
+  erase_bar();
+  logger().info(message);
+}
+
+void log_warning(std::string_view message) {
+  erase_bar();
+  logger().warn("warning: {}", message);
+}
+
+Progress::Progress(std::string title, std::size_t total, std::string unit)
+    : title_(std::move(title)), unit_(std::move(unit)), total_(total) {}
+
+Progress::~Progress() { erase_bar(); }
+
+void Progress::advance(std::size_t count) {
+  done_ += count;
+  if (since_shown_.seconds() < (on_terminal() ? 0.1 : 30) || !logger().should_log(spdlog::level::info)) return;
+  since_shown_ = {};
+  const double rate = done_ / since_start_.seconds();
+  if (done_ > total_) {  // the total was an estimate
+    total_ = done_;
+  }
+  const auto left = static_cast<long>((total_ - done_) / rate);
+  const std::string status = fmt::format("{}/{}, {:.1f} {}/s, {}:{:02}:{:02} left", done_, total_, rate, unit_,
+                                         left / 3600, left / 60 % 60, left % 60);
+  if (!on_terminal()) return log_info(fmt::format("{} {}", title_, status));
+  fmt::print(stderr, "\r\x1b[K{} [{:.<20}] {}", title_, std::string(20 * done_ / total_, '#'), status);
+}
+
+}  // namespace floret

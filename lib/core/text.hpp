@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace floret {
+
+/// The candidate at the smallest edit distance from `word`. There must be one.
+std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
+
+/// `text` with control characters written as \xNN, so that it cannot steer a terminal.
+std::string printable(std::string_view text);
+
+/// Aligned columns under a header, which is the first row. The first `text_columns` are flush left, the rest right.
+std::string format_table(const std::vector<std::vector<std::string>>& rows, std::size_t text_columns = 1);
+
+}  // namespace floret

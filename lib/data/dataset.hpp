@@ -1,0 +1,36 @@
+#pragma once
+
+#include <opencv2/core/mat.hpp>
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/box.hpp"
+#include "core/files.hpp"
+
+namespace floret {
+
+struct Sample {
+  fs::path image;
+  std::vector<Label> labels;  ///< In fractions of the upright image.
+};
+
+struct Dataset {
+  fs::path descriptor;  ///< The data.yaml, or the folder if there is none.
+  std::vector<std::string> names;
+  std::map<std::string, std::vector<Sample>> splits;  ///< "train", "val", "test"; each sorted by path.
+};
+
+/// Receives each image once, decoded as read_image gives it. Called from several threads at once.
+using ImageSink = std::function<void(const std::string& split, std::size_t index, const cv::Mat& image)>;
+
+/// Lists the given splits of a data.yaml or a data set's folder and reads their labels. Logs what it left out or
+/// clipped. Throws one InputError that lists every problem with its file and line.
+Dataset read_dataset(const fs::path& path, const std::vector<std::string>& splits);
+
+/// Decodes every image once, for `sink`. Throws one InputError that names every unreadable image.
+void visit_images(const Dataset& dataset, const ImageSink& sink);
+
+}  // namespace floret

@@ -1,0 +1,18 @@
+find_package(Catch2 3 REQUIRED)
+include(Catch)
+
+add_library(floret_test_support STATIC support/files.cpp)
+target_include_directories(floret_test_support PUBLIC .)
+target_link_libraries(floret_test_support PUBLIC floret::core floret_options Catch2::Catch2WithMain)
+target_compile_definitions(floret_test_support PRIVATE FLORET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# floret_tests(NAME DEPENDENCY...): every source in tests/NAME becomes the program test_NAME.
+function(floret_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE floret_test_support ${ARGN})
+  target_compile_options(test_${name} PRIVATE -O0)  # assertions take longer to optimise than to run
+  catch_discover_tests(test_${name} TEST_PREFIX "${name}: " DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+floret_tests(core)
