@@ -2,6 +2,7 @@ floret_library(core opencv_core nlohmann_json::nlohmann_json spdlog::spdlog Thre
 floret_embed_configs(floret_core)
 
 floret_library(data floret::core opencv_imgproc opencv_imgcodecs yaml-cpp::yaml-cpp)
+floret_library(synth floret::data opencv_calib3d)
 
 if(FLORET_NETWORKS)
   include(networks.cmake)

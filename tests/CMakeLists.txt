@@ -16,3 +16,4 @@ function(floret_tests name)
 endfunction()
 
 floret_tests(core)
+floret_tests(synth floret::synth)
