@@ -1,0 +1,85 @@
+#include "metrics/curve.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+namespace floret {
+namespace {
+
+/// Rounded as NumPy's linspace rounds it, which decides on which side of it a recall such as 7/100 falls.
+constexpr double even_point(int index, int count) { return index == count - 1 ? 1 : index * (1.0 / (count - 1)); }
+
+constexpr int recall_samples = 101;
+
+/// The mean, over even recalls, of the precision at the first point that reaches each.
+double coco_area(const std::vector<CurvePoint>& envelope) {
+  double sum = 0;
+  for (int i = 0; i < recall_samples; ++i) {
+    const auto point = std::ranges::lower_bound(envelope, even_point(i, recall_samples), {}, &CurvePoint::recall);
+    if (point != envelope.end()) sum += point->precision;
+  }
+  return sum / recall_samples;
+}
+
+/// The trapezoid rule on the polyline from (0, 1) to (1, 0). Its last slope adds area that no detection earned, and a
+/// perfect detector scores 0.995.
+double ultralytics_area(const std::vector<CurvePoint>& envelope) {
+  double sum = 0;
+  for (int i = 0; i < recall_samples - 1; ++i) {  // the last sample is (1, 0)
+    const double recall = even_point(i, recall_samples);
+    const auto next = std::ranges::upper_bound(envelope, recall, {}, &CurvePoint::recall);
+    const CurvePoint left = next == envelope.begin() ? CurvePoint{.precision = 1} : next[-1];
+    const CurvePoint right = next == envelope.end() ? CurvePoint{.recall = 1} : *next;
+    const double along = (recall - left.recall) / (right.recall - left.recall);
+    sum += std::lerp(left.precision, right.precision, along) * (i == 0 ? 0.5 : 1);
+  }
+  return sum / (recall_samples - 1);
+}
+
+}  // namespace
+
+std::vector<CurvePoint> precision_recall_curve(const std::vector<Verdict>& verdicts, int labels, int range,
+                                               int threshold) {
+  std::vector<CurvePoint> curve;
+  curve.reserve(verdicts.size());
+  double correct = 0, counted = 0, recall = 0;
+  for (const Verdict& verdict : verdicts) {
+    if (verdict.ignored[range] >> threshold & 1U) continue;
+    if (verdict.correct[range] >> threshold & 1U) recall = ++correct / labels;
+    curve.push_back({verdict.score, correct / ++counted, recall});
+  }
+  return curve;
+}
+
+CurvePoint point_at(const std::vector<CurvePoint>& curve, double confidence) {
+  if (curve.empty()) return {confidence, 0, 0};
+  const auto below = std::ranges::upper_bound(curve, confidence, std::greater{}, &CurvePoint::confidence);
+  if (below == curve.begin()) return {confidence, 1, 0};
+  const CurvePoint& above = below[-1];
+  if (below == curve.end()) return {confidence, above.precision, above.recall};
+  const double along = (above.confidence - confidence) / (above.confidence - below->confidence);
+  return {confidence, std::lerp(above.precision, below->precision, along),
+          std::lerp(above.recall, below->recall, along)};
+}
+
+double average_precision(std::vector<CurvePoint> curve, ApMethod method) {
+  if (curve.empty()) return 0;
+  double best = 0;
+  for (auto point = curve.rbegin(); point != curve.rend(); ++point)
+    point->precision = best = std::max(best, point->precision);
+  return method == ApMethod::coco ? coco_area(curve) : ultralytics_area(curve);
+}
+
+double best_confidence(const std::vector<std::vector<CurvePoint>>& curves) {
+  constexpr int samples = 1000, reach = 50;
+  std::array<double, samples> f1{}, smoothed{};
+  for (const auto& curve : curves)
+    for (int i = 0; i < samples; ++i) f1[i] += point_at(curve, even_point(i, samples)).f1();
+  // Each window is summed afresh: a running sum's rounding would pick an arbitrary point of a plateau.
+  for (int i = 0; i < samples; ++i)
+    for (int j = i - reach; j <= i + reach; ++j) smoothed[i] += f1[std::clamp(j, 0, samples - 1)];
+  return even_point(static_cast<int>(std::ranges::max_element(smoothed) - smoothed.begin()), samples);
+}
+
+}  // namespace floret

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "metrics/matching.hpp"
+
+namespace floret {
+
+/// Precision and recall over the detections that score at least `confidence`.
+struct CurvePoint {
+  double confidence = 0, precision = 0, recall = 0;
+
+  double f1() const { return 2 * precision * recall / (precision + recall + 1e-16); }
+};
+
+/// A point after each of one class's verdicts, which must be in descending score. `labels` must be positive.
+std::vector<CurvePoint> precision_recall_curve(const std::vector<Verdict>& verdicts, int labels, int range,
+                                               int threshold);
+
+/// Linear between points. Above the top score precision is 1 and recall 0; an empty curve is 0 throughout.
+CurvePoint point_at(const std::vector<CurvePoint>& curve, double confidence);
+
+double average_precision(std::vector<CurvePoint> curve, ApMethod method);
+
+/// The first of 1000 even confidences at which the curves' mean F1, under a box filter a tenth as wide, is greatest.
+double best_confidence(const std::vector<std::vector<CurvePoint>>& curves);
+
+}  // namespace floret

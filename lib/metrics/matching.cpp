@@ -1,0 +1,70 @@
+#include "metrics/matching.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace floret {
+namespace {
+
+struct Overlap {
+  double iou;
+  int label;
+};
+
+constexpr std::uint16_t every_threshold = (1U << iou_thresholds) - 1;
+
+constexpr double iou_threshold(int index) { return 0.5 + index * ((0.95 - 0.5) / (iou_thresholds - 1)); }
+
+/// The labels of the detection's class that it could match, best first. Among equals COCO takes the last.
+void find_overlaps(const Detection& detection, const std::vector<Label>& truth, std::vector<Overlap>& overlaps) {
+  overlaps.clear();
+  for (int i = static_cast<int>(truth.size()) - 1; i >= 0; --i) {
+    if (truth[i].class_id != detection.class_id) continue;
+    if (const double overlap = iou(detection.box, truth[i].box); overlap >= iou_threshold(0))
+      overlaps.push_back({overlap, i});
+  }
+  if (overlaps.size() > 1) std::ranges::stable_sort(overlaps, std::greater{}, &Overlap::iou);
+}
+
+}  // namespace
+
+bool in_size_range(const Box& box, int range) {
+  const double area = (double{box.x2} - box.x1) * (double{box.y2} - box.y1);
+  constexpr double small = 32 * 32, medium = 96 * 96;
+  return range == 0 || (range == 1 ? area <= small : range == 2 ? area >= small && area <= medium : area >= medium);
+}
+
+std::vector<Verdict> match_detections(const ImageResult& image, ApMethod method) {
+  std::vector<Detection> detections = image.detections;
+  std::ranges::stable_sort(detections, std::greater{}, &Detection::score);
+  std::vector<std::array<std::uint16_t, size_ranges>> taken(image.truth.size());
+  std::vector<Verdict> verdicts;
+  verdicts.reserve(detections.size());
+  std::vector<Overlap> overlaps;
+  for (const Detection& detection : detections) {
+    find_overlaps(detection, image.truth, overlaps);
+    // Ultralytics gives a detection no second choice when its best label is taken.
+    if (method == ApMethod::ultralytics && !overlaps.empty()) overlaps.resize(1);
+    Verdict verdict{detection.score, detection.class_id};
+    for (int range = 0; range < size_ranges; ++range) {
+      std::uint16_t unmatched = every_threshold;
+      // All thresholds at once, a bit each. A label inside the range beats any label outside it.
+      for (const bool inside : {true, false}) {
+        for (const auto& [overlap, label] : overlaps) {
+          if (in_size_range(image.truth[label].box, range) != inside) continue;
+          std::uint16_t reached = 0;
+          for (int t = 0; t < iou_thresholds && overlap >= iou_threshold(t); ++t) reached |= 1U << t;
+          const std::uint16_t won = reached & unmatched & ~taken[label][range];
+          taken[label][range] |= won;
+          unmatched &= ~won;
+          (inside ? verdict.correct : verdict.ignored)[range] |= won;
+        }
+      }
+      if (!in_size_range(detection.box, range)) verdict.ignored[range] |= unmatched;
+    }
+    verdicts.push_back(verdict);
+  }
+  return verdicts;
+}
+
+}  // namespace floret
