@@ -15,6 +15,7 @@ namespace floret {
 struct Sample {
   fs::path image;
   std::vector<Label> labels;  ///< In fractions of the upright image.
+  fs::path label_file;        ///< Empty if the image has none.
 };
 
 struct Dataset {
@@ -26,8 +27,8 @@ struct Dataset {
 /// Receives each image once, decoded as read_image gives it. Called from several threads at once.
 using ImageSink = std::function<void(const std::string& split, std::size_t index, const cv::Mat& image)>;
 
-/// Lists the given splits of a data.yaml or a data set's folder and reads their labels. Logs what it left out or
-/// clipped. Throws one InputError that lists every problem with its file and line.
+/// Lists the given splits (all, if none is given) of a data.yaml or a data set's folder and reads their labels. Logs
+/// what it left out or clipped. Throws one InputError that lists every problem with its file and line.
 Dataset read_dataset(const fs::path& path, const std::vector<std::string>& splits);
 
 /// Decodes every image once, for `sink`. Throws one InputError that names every unreadable image.

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/box.hpp"
+#include "data/problems.hpp"
+
+namespace floret {
+
+/// One image's boxes, in fractions of the image, as every reader of annotations gathers them.
+struct ImageLabels {
+  std::vector<Label> labels;
+  int clipped = 0;  ///< How many overhung the image.
+  Problems problems;
+};
+
+/// A box as a file gives it, in fractions of the image.
+struct StatedBox {
+  double x1 = 0, y1 = 0, x2 = 0, y2 = 0;
+  int class_id = 0;
+  int line = 0;
+};
+
+/// Clips the boxes to the image. Empty and repeated ones are left out with a warning; inverted ones, ones off the
+/// image and too many are errors. These are added to `problems`, which are those met while parsing `file`.
+ImageLabels admit_boxes(const std::vector<StatedBox>& boxes, const fs::path& file, Problems problems);
+
+/// Parses YOLO rows: class cx cy w h [score], or a class and a polygon's points. `file` is only for messages.
+ImageLabels parse_labels(std::string_view text, const fs::path& file, std::optional<int> classes);
+
+/// YOLO rows, exact to a hundredth of a pixel in an image 100,000 wide.
+std::string format_labels(const std::vector<Label>& labels);
+
+}  // namespace floret

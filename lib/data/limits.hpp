@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+
+/// Bounds far above real use, which keep a damaged file from exhausting memory. docs/data.md states them.
+namespace floret::limits {
+
+constexpr std::uint64_t image_pixels = 1U << 28U;
+constexpr std::uint64_t image_bytes = 1U << 30U;
+constexpr std::uint64_t boxes_per_image = 20'000;
+constexpr std::uint64_t classes = 100'000;
+constexpr std::uint64_t name_bytes = 4096;  ///< A class name or a path.
+constexpr std::uint64_t descriptor_bytes = 1U << 20U;
+constexpr std::uint64_t label_bytes = 1U << 26U;
+constexpr std::uint64_t annotation_bytes = 1U << 30U;  ///< A COCO file or a list of images.
+
+/// Returns `file`, having refused it unread if it is longer than `bytes`.
+inline fs::path at_most(std::uint64_t bytes, const fs::path& file) {
+  std::error_code unreadable;  // reading the file reports this
+  const auto size = fs::file_size(file, unreadable);
+  if (!unreadable && size > bytes) reject("{}: {} bytes, but the limit is {} MiB", file.string(), size, bytes >> 20U);
+  return file;
+}
+
+}  // namespace floret::limits

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace floret {
+
+/// Lines end in LF, CRLF or CR. Blank lines are kept, so an index gives the line number.
+std::vector<std::string_view> lines_of(std::string_view text);
+
+std::string_view without_blanks(std::string_view text);
+
+std::string ascii_lower(std::string text);
+
+/// The finite number that is the whole of `word`, with a decimal point or comma, whatever the locale.
+std::optional<double> decimal_number(std::string_view word);
+
+/// The start of `text` in quotes, for a message.
+std::string excerpt(std::string_view text);
+
+}  // namespace floret
