@@ -18,6 +18,10 @@ Dataset read_dataset(const fs::path& path, const std::vector<std::string>& split
   return std::move(survey.dataset);
 }
 
-void visit_images(const Dataset& dataset, const ImageSink& sink) { inspect_images(dataset, sink).problems.enforce(); }
+void visit_images(const Dataset& dataset, const ImageSink& sink) {
+  Inspection images = inspect_images(dataset, sink);
+  images.problems.append(leak_warnings(images.leaks));
+  images.problems.enforce();
+}
 
 }  // namespace floret

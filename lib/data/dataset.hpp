@@ -22,6 +22,7 @@ struct Dataset {
   fs::path descriptor;  ///< The data.yaml, or the folder if there is none.
   std::vector<std::string> names;
   std::map<std::string, std::vector<Sample>> splits;  ///< "train", "val", "test"; each sorted by path.
+  std::vector<fs::path> folders;  ///< Those that were searched, with all below them, for images and labels.
 };
 
 /// Receives each image once, decoded as read_image gives it. Called from several threads at once.
@@ -31,7 +32,8 @@ using ImageSink = std::function<void(const std::string& split, std::size_t index
 /// what it left out or clipped. Throws one InputError that lists every problem with its file and line.
 Dataset read_dataset(const fs::path& path, const std::vector<std::string>& splits);
 
-/// Decodes every image once, for `sink`. Throws one InputError that names every unreadable image.
+/// Decodes every image once, for `sink`, and warns of near-duplicates across splits. Throws one InputError that names
+/// every unreadable image.
 void visit_images(const Dataset& dataset, const ImageSink& sink);
 
 }  // namespace floret

@@ -64,21 +64,24 @@ fs::path locate_source(const fs::path& entry, const fs::path& root, const fs::pa
   return *found;
 }
 
-YAML::Node load_yaml(const fs::path& file) {
+YAML::Node load_yaml(const fs::path& file, Problems& problems) {
   try {
     return YAML::Load(read_text(limits::at_most(limits::descriptor_bytes, file)));
   } catch (const YAML::DeepRecursion& error) {
-    reject("{}: YAML is nested {} deep, which is the limit", file.string(), error.depth());
+    problems.error(file, error.mark.line + 1, fmt::format("YAML is nested {} deep, which is the limit", error.depth()));
   } catch (const YAML::Exception& error) {
-    reject("{}", Problem{true, file, error.mark.line + 1, "not valid YAML: " + error.msg}.text());
+    problems.error(file, error.mark.line + 1, "not valid YAML: " + error.msg);
   }
+  return {};
 }
 
 Descriptor describe_file(const fs::path& file) {
-  const YAML::Node document = load_yaml(file);
-  if (!document.IsMap()) reject("{}: not a data.yaml, which has keys such as train, val and names", file.string());
-  Descriptor result{.origin = file, .folder = fs::canonical(fs::absolute(file).parent_path())};
-  Problems problems;
+  Descriptor result{.origin = file};
+  Problems& problems = result.problems;
+  const YAML::Node document = load_yaml(file, problems);
+  if (problems.errors() > 0) return result;
+  if (!document.IsMap()) reject("not a data.yaml, which has keys such as train, val and names");
+  result.folder = fs::canonical(fs::absolute(file).parent_path());
   const auto line_of = [](const YAML::Node& node) { return node.Mark().line + 1; };
 
   std::map<std::string, YAML::Node> values;
@@ -105,7 +108,7 @@ Descriptor describe_file(const fs::path& file) {
     if (result.classes && count != result.classes) reject("nc is {}, but names has {}", count, *result.classes);
     result.classes = count;
   });
-  for (const char* split : {"train", "val", "test"}) {
+  for (const char* split : split_names) {
     read(split, [&](const YAML::Node& node) {
       for (const YAML::Node& item : node.IsSequence() ? node.as<std::vector<YAML::Node>>() : std::vector{node}) {
         const fs::path entry = written_path(yaml_text(item, fmt::format("a path in {}", split)));
@@ -116,7 +119,6 @@ Descriptor describe_file(const fs::path& file) {
     });
   }
   if (result.splits.empty()) problems.error(file, 0, "no train, val or test key says where the images are");
-  problems.enforce();
   return result;
 }
 
@@ -135,7 +137,7 @@ std::optional<fs::path> find_descriptor(const fs::path& folder) {
     if (ascii_lower(name) == "data.yaml") return file;
     found.push_back(name);
   }
-  if (found.size() > 1) reject("{} holds {}; name the one to use", folder.string(), fmt::join(found, ", "));
+  if (found.size() > 1) reject("this folder holds {}; name the one to use", fmt::join(found, ", "));
   return found.empty() ? std::nullopt : std::optional{folder / found[0]};
 }
 
@@ -168,9 +170,12 @@ std::string split_called(const std::string& word) {
 }
 
 Descriptor read_descriptor(const fs::path& path) {
-  if (!is_folder(path)) return describe_file(path);
-  const std::optional<fs::path> file = find_descriptor(path);
-  return file ? describe_file(*file) : describe_folder(path);
+  Descriptor result{.origin = path};
+  result.problems.attempt(path, 0, [&] {
+    const std::optional<fs::path> file = is_folder(path) ? find_descriptor(path) : path;
+    result = file ? describe_file(*file) : describe_folder(path);
+  });
+  return result;
 }
 
 std::string format_descriptor(const std::vector<std::string>& names, const std::vector<std::string>& splits) {

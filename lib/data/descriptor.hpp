@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,6 +9,8 @@
 #include "data/problems.hpp"
 
 namespace floret {
+
+constexpr std::array<const char*, 3> split_names{"train", "val", "test"};
 
 /// Where a split's images are.
 struct SplitSources {
@@ -22,6 +25,7 @@ struct Descriptor {
   std::vector<std::string> names;  ///< Empty if not given.
   std::optional<int> classes;      ///< From `names` or `nc`.
   std::map<std::string, SplitSources> splits;
+  Problems problems;  ///< If there are any, the rest is incomplete.
 };
 
 /// "train", "val" or "test" for any usual spelling of those, else empty.

@@ -1,16 +1,34 @@
 #pragma once
 
 #include "data/dataset.hpp"
+#include "data/groups.hpp"
 #include "data/problems.hpp"
 
 namespace floret {
 
+/// An image that has a near-duplicate in an earlier split, in the order train, val, test.
+struct Leak {
+  std::string split, original_split;
+  fs::path image, original;
+};
+
+Problems leak_warnings(const std::vector<Leak>& leaks);
+
 /// What decoding a data set's images shows.
 struct Inspection {
   Problems problems;  ///< The unreadable images.
+  /// The images of all splits, in the order train, val, test. `sizes` and `duplicates` use the same numbering.
+  std::vector<const Sample*> samples;
+  std::vector<cv::Size> sizes;  ///< Empty for an unreadable image.
+  Groups duplicates;
+  std::vector<Leak> leaks;
 };
 
-/// Decodes every image once, on all cores, and passes the readable ones to `sink`.
-Inspection inspect_images(const Dataset& dataset, const ImageSink& sink);
+/// The data set's splits in the order train, val, test.
+std::vector<std::string> split_order(const Dataset& dataset);
+
+/// Decodes every image once, on all cores, and passes the readable ones to `sink`, if there is one. The result points
+/// into `dataset`.
+Inspection inspect_images(const Dataset& dataset, const ImageSink& sink = {});
 
 }  // namespace floret

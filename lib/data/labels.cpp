@@ -11,25 +11,13 @@
 namespace floret {
 namespace {
 
-/// The parts between separators, without blanks around them or empty ones at the end.
-std::vector<std::string_view> row_fields(std::string_view row, std::string_view separators) {
-  std::vector<std::string_view> fields;
-  for (std::size_t start = 0; start < row.size();) {
-    const std::size_t end = std::min(row.find_first_of(separators, start), row.size());
-    fields.push_back(without_blanks(row.substr(start, end - start)));
-    start = end + 1;
-  }
-  while (!fields.empty() && fields.back().empty()) fields.pop_back();
-  return fields;
-}
-
 /// Commas separate the values only if nothing else does; otherwise they are decimal commas.
 std::vector<std::string_view> row_words(std::string_view row) {
-  if (row.find(';') != std::string_view::npos) return row_fields(row, ";");
-  std::vector<std::string_view> words = row_fields(row, ",");
+  if (row.find(';') != std::string_view::npos) return fields_of(row, ";");
+  std::vector<std::string_view> words = fields_of(row, ",");
   const auto has_blank = [](std::string_view word) { return word.find_first_of(" \t") != std::string_view::npos; };
   if (std::ranges::none_of(words, has_blank)) return words;
-  words = row_fields(row, " \t");
+  words = fields_of(row, " \t");
   std::erase(words, std::string_view{});
   return words;
 }

@@ -17,15 +17,15 @@ struct ImageLabels {
   Problems problems;
 };
 
-/// A box as a file gives it, in fractions of the image.
+/// A box as a file gives it.
 struct StatedBox {
   double x1 = 0, y1 = 0, x2 = 0, y2 = 0;
   int class_id = 0;
   int line = 0;
 };
 
-/// Clips the boxes to the image. Empty and repeated ones are left out with a warning; inverted ones, ones off the
-/// image and too many are errors. These are added to `problems`, which are those met while parsing `file`.
+/// Clips boxes, in fractions, to the image. Empty and repeated ones are left out with a warning; inverted ones, ones
+/// off the image and too many are errors. These are added to `problems`, which are those met while parsing `file`.
 ImageLabels admit_boxes(const std::vector<StatedBox>& boxes, const fs::path& file, Problems problems);
 
 /// Parses YOLO rows: class cx cy w h [score], or a class and a polygon's points. `file` is only for messages.

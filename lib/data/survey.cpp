@@ -60,8 +60,9 @@ std::set<std::string> wanted_splits(const Descriptor& descriptor, const std::vec
 
 Survey survey_dataset(const fs::path& path, const std::vector<std::string>& splits) {
   const Descriptor descriptor = read_descriptor(path);
+  Survey survey{.dataset = {.descriptor = descriptor.origin}, .problems = descriptor.problems};
+  if (survey.problems.errors() > 0) return survey;
   std::set<std::string> wanted = wanted_splits(descriptor, splits);
-  Survey survey{.dataset = {.descriptor = descriptor.origin}};
   // Roboflow's descriptor names a test folder even when it exports none.
   if (splits.empty() && wanted.size() > 1 && wanted.contains("test") && descriptor.splits.at("test").places.empty()) {
     survey.problems.append(descriptor.splits.at("test").unfound.as_warnings());
@@ -95,6 +96,7 @@ Survey survey_dataset(const fs::path& path, const std::vector<std::string>& spli
                             "reads Pascal VOC and COCO)",
                             name, counts.images, some_folders(split.label_folders)));
     }
+    std::ranges::copy(split.label_folders, std::back_inserter(survey.dataset.folders));
     survey.counts[name] = counts;
     survey.dataset.splits[name] = std::move(split.samples);
   }

@@ -22,7 +22,7 @@ struct Survey {
   Problems problems;
 };
 
-/// Reads the labels of the given splits, or of all if none is given. Throws only if the descriptor is unusable.
+/// Reads the labels of the given splits, or of all if none is given. Throws only if it lacks one of them.
 Survey survey_dataset(const fs::path& path, const std::vector<std::string>& splits);
 
 }  // namespace floret

@@ -12,6 +12,9 @@ std::vector<std::string_view> lines_of(std::string_view text);
 
 std::string_view without_blanks(std::string_view text);
 
+/// The parts between separators, without blanks around them or empty ones at the end.
+std::vector<std::string_view> fields_of(std::string_view text, std::string_view separators);
+
 std::string ascii_lower(std::string text);
 
 /// The finite number that is the whole of `word`, with a decimal point or comma, whatever the locale.

@@ -1,0 +1,29 @@
+#include "command.hpp"
+#include "core/error.hpp"
+#include "data/check_summary.hpp"
+#include "number_pair.hpp"
+#include "only_positional.hpp"
+
+namespace floret::cli {
+namespace {
+
+int run_data_check(const Arguments& arguments) {
+  CheckOptions options{.out = arguments.text("out", "")};
+  if (arguments.has("imgsz")) options.input = size_option(arguments, "imgsz");
+  const CheckReport report = check_dataset(only_positional(arguments, "a data.yaml or a data set's folder"), options);
+  print_result(arguments, to_json(report), to_table(report));
+  const std::vector<Problem>& problems = report.problems.all();
+  if (const auto first = std::ranges::find(problems, true, &Problem::is_error); first != problems.end())
+    reject("error 1 of {}: {}", report.problems.errors(), first->text());
+  return 0;
+}
+
+const Registration data_check_command{{"data check",
+                                       "count a data set's boxes and find its faults and leaks",
+                                       "DATA",
+                                       {{"imgsz", "N|WxH", "the input size at which boxes are measured (default 640)"},
+                                        {"out", "DIR", "a new folder for a contact sheet and the JSON report"}},
+                                       run_data_check}};
+
+}  // namespace
+}  // namespace floret::cli

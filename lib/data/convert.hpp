@@ -1,0 +1,16 @@
+#pragma once
+
+#include "data/dataset_writer.hpp"
+
+namespace floret {
+
+struct ConvertOptions {
+  fs::path images;  ///< Where to seek the images; by default in and below the source's folder.
+  fs::path names;   ///< A list of class names, one a line, that fixes their numbers.
+};
+
+/// Copies a COCO file, or a folder of COCO or Pascal VOC files, into a YOLO data set. Every problem is listed before
+/// anything is written.
+WrittenDataset convert_dataset(const fs::path& source, const fs::path& out, const ConvertOptions& options = {});
+
+}  // namespace floret

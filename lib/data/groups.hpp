@@ -1,0 +1,28 @@
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+namespace floret {
+
+/// Disjoint sets of the items 0 … count − 1. A group is named by its lowest item.
+class Groups {
+ public:
+  explicit Groups(std::size_t count = 0) : parent_(count) { std::iota(parent_.begin(), parent_.end(), 0); }
+
+  int of(int item) {
+    while (parent_[item] != item) item = parent_[item] = parent_[parent_[item]];
+    return item;
+  }
+
+  void join(int a, int b) {
+    const int first = of(a), second = of(b);
+    parent_[std::max(first, second)] = std::min(first, second);
+  }
+
+ private:
+  std::vector<int> parent_;
+};
+
+}  // namespace floret

@@ -1,0 +1,65 @@
+#include "core/error.hpp"
+#include "data/annotations.hpp"
+
+#ifdef FLORET_WITH_PUGIXML
+#include <pugixml.hpp>
+
+#include <algorithm>
+
+#include "data/limits.hpp"
+#include "data/paths.hpp"
+#include "data/tokens.hpp"
+
+namespace floret {
+namespace {
+
+double voc_number(const pugi::xml_node& parent, const char* name) {
+  if (!parent.child(name)) reject("<{}> is missing", name);
+  const std::string_view text = parent.child_value(name);
+  const std::optional<double> value = decimal_number(text);
+  if (!value) reject("<{}> is {}; it must be a number", name, excerpt(text));
+  return *value;
+}
+
+}  // namespace
+
+bool read_voc(const fs::path& file, Annotations& annotations) {
+  const std::string text = read_text(limits::at_most(limits::label_bytes, file));
+  const std::vector<std::string_view> lines = lines_of(text);
+  const auto line_at = [&](std::ptrdiff_t offset) {
+    const auto start = [&](std::string_view line) { return line.data() - text.data(); };
+    return static_cast<int>(std::ranges::upper_bound(lines, offset, {}, start) - lines.begin());
+  };
+  Problems& problems = annotations.problems;
+  pugi::xml_document document;
+  const auto parsed = document.load_buffer(text.data(), text.size(), pugi::parse_default | pugi::parse_trim_pcdata);
+  if (!parsed) {
+    problems.error(file, line_at(parsed.offset), fmt::format("not valid XML: {}", parsed.description()));
+    return true;
+  }
+  const pugi::xml_node root = document.child("annotation");
+  if (!root) return false;
+
+  AnnotatedImage image{file, written_path(root.child_value("filename"))};
+  if (const pugi::xml_node size = root.child("size"))
+    problems.attempt(file, line_at(size.offset_debug()),
+                     [&] { image.size = {voc_number(size, "width"), voc_number(size, "height")}; });
+  for (const pugi::xml_node object : root.children("object")) {
+    const int line = line_at(object.offset_debug());
+    problems.attempt(file, line, [&] {
+      const pugi::xml_node box = object.child("bndbox");
+      if (!box) reject("<bndbox> is missing");
+      image.boxes.push_back({voc_number(box, "xmin"), voc_number(box, "ymin"), voc_number(box, "xmax"),
+                             voc_number(box, "ymax"), annotations.class_named(object.child_value("name")), line});
+    });
+  }
+  annotations.images.push_back(std::move(image));
+  return true;
+}
+
+}  // namespace floret
+#else
+bool floret::read_voc(const fs::path& file, Annotations&) {
+  reject("{}: this floret was built without pugixml, which Pascal VOC needs", file.string());
+}
+#endif
