@@ -16,4 +16,5 @@ function(floret_tests name)
 endfunction()
 
 floret_tests(core)
+floret_tests(augment floret::data)
 floret_tests(synth floret::synth)

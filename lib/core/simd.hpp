@@ -1,0 +1,59 @@
+#pragma once
+
+// Code that is compiled for the CPU and, by nvcc, for the GPU.
+#ifdef __CUDACC__
+#define FLORET_KERNEL __host__ __device__ __forceinline__
+#else
+#define FLORET_KERNEL inline
+#endif
+
+namespace floret {
+
+#if defined(__x86_64__) && !defined(__CUDACC__)
+namespace simd {
+
+template <class Work>
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,fma,prefer-vector-width=512"), gnu::flatten]] void with_avx512(
+    const Work& work) {
+  work();
+}
+
+template <class Work>
+[[gnu::target("avx2,fma"), gnu::flatten]] void with_avx2(const Work& work) {
+  work();
+}
+
+}  // namespace simd
+
+/// Runs `work`, whose loops the compiler vectorises for the widest registers that this processor has.
+template <class Work>
+void vectorised(const Work& work) {
+  if (__builtin_cpu_supports("avx512bw")) return simd::with_avx512(work);
+  if (__builtin_cpu_supports("avx2")) return simd::with_avx2(work);
+  work();
+}
+#else
+template <class Work>
+void vectorised(const Work& work) {
+  work();
+}
+#endif
+
+// Unlike std::min and fminf, these are one instruction on the CPU and also compile for the GPU.
+template <class T>
+FLORET_KERNEL T lesser(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class T>
+FLORET_KERNEL T greater(T a, T b) {
+  return a > b ? a : b;
+}
+
+/// NaN becomes `low`.
+template <class T>
+FLORET_KERNEL T bounded(T value, T low, T high) {
+  return lesser(greater(value, low), high);
+}
+
+}  // namespace floret
