@@ -1,0 +1,36 @@
+#include "command.hpp"
+#include "core/shipped.hpp"
+#include "data/expand.hpp"
+#include "only_positional.hpp"
+
+namespace floret::cli {
+namespace {
+
+int run_data_augment(const Arguments& arguments) {
+  ExpandOptions options;
+  SettingTable table;
+  options.declare(table);
+  const std::string recipe = arguments.text("recipe", "wed-yolo");
+  table.apply(load_config("expansions", recipe), recipe);
+  for (const std::string& assignment : arguments.all("set")) table.assign(assignment);
+  options.factor = arguments.number("factor", options.factor);
+  options.seed = arguments.integer("seed", options.seed);
+  const fs::path data = only_positional(arguments, "a data.yaml or a data set's folder");
+  const WrittenDataset written = expand_dataset(data, arguments.text("out"), options);
+  print_result(arguments, to_json(written), to_table(written));
+  return 0;
+}
+
+const Registration data_augment_command{
+    {"data augment",
+     "copy a data set, adding altered copies of its training images",
+     "DATA",
+     {{"out", "DIR", "a new or empty folder"},
+      {"recipe", "R", "wed-yolo (default), msdp-net or a JSON file"},
+      {"factor", "X", "training images afterwards, for each before (default: the recipe's)"},
+      {"set", "KEY=VALUE", "override a setting, such as augment.noise=0; may be repeated"},
+      {"seed", "N", "the same seed gives the same images (default 0)"}},
+     run_data_augment}};
+
+}  // namespace
+}  // namespace floret::cli
