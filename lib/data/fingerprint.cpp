@@ -51,6 +51,7 @@ void add_fingerprint(const cv::Mat& thumbnail, std::vector<Fingerprint>& prints)
   if (peak < 0.1) return;
 
   Fingerprint& print = prints.emplace_back();
+  print.coverage = std::pow(cv::norm(rings, cv::NORM_L1), 2) / (cv::norm(rings, cv::NORM_L2SQR) * rings.total());
   std::array<float, Fingerprint::bits> share;
   for (int ring = 0; ring < Fingerprint::rings; ++ring) {
     const double energy = cv::norm(kept.row(ring)) + 1e-6;

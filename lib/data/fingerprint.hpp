@@ -17,6 +17,8 @@ struct Fingerprint {
   std::array<std::int8_t, bits> real, imaginary;
   /// Compares magnitudes, so it is blind to turns and mirrors. Copies differ in few bits, strangers in about half.
   std::bitset<bits> sketch;
+  /// How evenly texture fills the disc: about 0.6 for foliage, and half that for one edge against the sky.
+  float coverage;
 };
 
 /// One for a square image. Another image also gets that of its stretch to a square, which exporters often apply.

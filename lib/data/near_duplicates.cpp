@@ -5,12 +5,20 @@
 #include "core/random.hpp"
 
 namespace floret {
+namespace {
+
+/// Unrelated foliage reaches 0.7 and altered copies rarely fall below 0.87. But one edge against the sky is much like
+/// any other, up to 0.96, so the plainer the images, the better they must agree.
+bool are_alike(const Fingerprint& a, const Fingerprint& b) {
+  const double plainness = 0.64 - std::max(a.coverage, b.coverage);
+  return similarity(a, b) >= std::clamp(0.82 + 0.8 * plainness, 0.82, 0.97);
+}
+
+}  // namespace
 
 Groups group_near_duplicates(const std::vector<std::vector<Fingerprint>>& images) {
   constexpr int orders = 96, key_bits = 24;
   constexpr std::size_t neighbours = 8, most_differing_bits = 72;
-  // Unrelated orchard tiles reach 0.7; altered copies rarely fall below 0.87.
-  constexpr double least_similarity = 0.82;
   struct Entry {
     std::uint64_t key;
     int image;
@@ -34,7 +42,7 @@ Groups group_near_duplicates(const std::vector<std::vector<Fingerprint>>& images
       for (std::size_t j = i - std::min(i, neighbours); j < i; ++j) {
         const Entry &a = entries[i], &b = entries[j];
         if ((a.sketch ^ b.sketch).count() <= most_differing_bits && groups.of(a.image) != groups.of(b.image) &&
-            similarity(*a.print, *b.print) >= least_similarity)
+            are_alike(*a.print, *b.print))
           groups.join(a.image, b.image);
       }
     }

@@ -66,6 +66,15 @@ TEST_CASE("a shared horizon or blankness does not make images duplicates") {
     CHECK(fingerprints_of(cv::Mat(size, CV_8UC3, cv::Scalar::all(200))).empty());
 }
 
+TEST_CASE("a plain image matches its own copy but not another with a similar edge") {
+  cv::Mat straight(300, 300, CV_8UC3, cv::Scalar::all(240)), curved = straight.clone(), mirrored;
+  straight.rowRange(0, 90) = cv::Scalar::all(40);
+  cv::circle(curved, {150, -420}, 512, cv::Scalar::all(40), cv::FILLED);
+  cv::flip(curved, mirrored, 0);
+  CHECK_FALSE(are_near_duplicates(straight, curved));
+  CHECK(are_near_duplicates(curved, mirrored));
+}
+
 TEST_CASE("cherry has no leaks until altered training tiles are planted in val") {
   const fs::path cherry = fs::absolute(test::shared_file("data/cherry"));
   const test::TemporaryFolder folder;
