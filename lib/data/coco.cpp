@@ -15,7 +15,7 @@ const Json& coco_field(const Json& entry, const char* key) {
 /// Ids and names come as text or as numbers, and 7, 7.0 and "7" are one id.
 std::string coco_text(const Json& entry, const char* key) {
   const Json& value = coco_field(entry, key);
-  if (value.is_string()) return value;
+  if (value.is_string()) return std::string(without_blanks(value.get_ref<const std::string&>()));
   if (!value.is_number()) reject("{} is {}; it must be text or a number", key, excerpt(to_text(value)));
   return value.is_number_float() ? fmt::format("{}", value.get<double>()) : to_text(value);
 }

@@ -1,6 +1,7 @@
 #include "data/convert.hpp"
 
 #include <algorithm>
+#include <regex>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
@@ -43,6 +44,18 @@ void sort_classes(Annotations& annotations) {
   for (AnnotatedImage& image : annotations.images)
     for (StatedBox& box : image.boxes)
       box.class_id = std::ranges::lower_bound(annotations.names, met[box.class_id]) - annotations.names.begin();
+}
+
+/// Names are typed anew for each box in LabelImg, so a slip makes a class.
+void warn_of_similar_names(const fs::path& source, Annotations& annotations) {
+  const std::regex spacing("[ _.-]|\xC2\xA0");
+  std::map<std::string, std::string> spellings;
+  for (const std::string& name : annotations.names)
+    if (const auto [first, is_new] = spellings.emplace(ascii_lower(std::regex_replace(name, spacing, "")), name);
+        !is_new)
+      annotations.problems.warn(source, 0,
+                                fmt::format("{} and {} become two classes, though they differ only in case or spacing",
+                                            excerpt(first->second), excerpt(name)));
 }
 
 /// By the stems in ImageSets/Main/{train,val,test}.txt.
@@ -170,6 +183,7 @@ WrittenDataset convert_dataset(const fs::path& source, const fs::path& out, cons
   }
   const bool is_voc = extension_of(annotations.images[0].file) == ".xml";
   if (is_voc && class_list.empty()) sort_classes(annotations);
+  warn_of_similar_names(source, annotations);
 
   Dataset dataset{.descriptor = source, .names = annotations.names, .folders = {real}};
   Conversion conversion(annotations, root, options.images.empty() ? root : fs::absolute(options.images));

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <regex>
 #include <set>
 
 #include "data/limits.hpp"
@@ -16,6 +17,7 @@ namespace floret {
 namespace {
 
 std::string yaml_text(const YAML::Node& node, std::string_view what) {
+  if (node.IsNull()) reject("{} is missing; if it is the word null, put it in quotes", what);
   if (!node.IsScalar()) reject("{} must be plain text; put it in quotes", what);
   if (node.Scalar().size() > limits::name_bytes) reject("{} is longer than {} bytes", what, limits::name_bytes);
   return node.Scalar();
@@ -65,12 +67,20 @@ fs::path locate_source(const fs::path& entry, const fs::path& root, const fs::pa
 }
 
 YAML::Node load_yaml(const fs::path& file, Problems& problems) {
+  std::string text = read_text(limits::at_most(limits::descriptor_bytes, file));
+  text = std::regex_replace(text, std::regex("\xC2\xA0"), " ");  // no-break spaces, as copied from a web page
+  const std::vector<std::string_view> lines = lines_of(text);
   try {
-    return YAML::Load(read_text(limits::at_most(limits::descriptor_bytes, file)));
+    const YAML::Node document = YAML::Load(fmt::to_string(fmt::join(lines, "\n")));
+    if (document.IsMap()) return document;
+    problems.error(file, 0, "not a data.yaml, which has keys such as train, val and names");
   } catch (const YAML::DeepRecursion& error) {
     problems.error(file, error.mark.line + 1, fmt::format("YAML is nested {} deep, which is the limit", error.depth()));
   } catch (const YAML::Exception& error) {
-    problems.error(file, error.mark.line + 1, "not valid YAML: " + error.msg);
+    const std::string_view line = std::size_t(error.mark.line) < lines.size() ? lines[error.mark.line] : "";
+    problems.error(file, error.mark.line + 1,
+                   fmt::format("not valid YAML: {} in {}{}", error.msg, excerpt(line),
+                               line.starts_with('\t') ? "; indent with spaces, not tabs" : ""));
   }
   return {};
 }
@@ -80,7 +90,6 @@ Descriptor describe_file(const fs::path& file) {
   Problems& problems = result.problems;
   const YAML::Node document = load_yaml(file, problems);
   if (problems.errors() > 0) return result;
-  if (!document.IsMap()) reject("not a data.yaml, which has keys such as train, val and names");
   result.folder = fs::canonical(fs::absolute(file).parent_path());
   const auto line_of = [](const YAML::Node& node) { return node.Mark().line + 1; };
 

@@ -1,13 +1,8 @@
 #include "data/check.hpp"
 
-#include <spdlog/sinks/ostream_sink.h>
-#include <spdlog/spdlog.h>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include <sstream>
-
-#include "core/log.hpp"
 #include "data/check_summary.hpp"
 #include "data/image.hpp"
 #include "fixtures.hpp"
@@ -76,13 +71,8 @@ TEST_CASE_METHOD(CheckedSet, "the contact sheet shows boxes where they are, and 
 
 TEST_CASE_METHOD(CheckedSet, "visiting the images warns of leaks") {
   const Dataset dataset = read_dataset(data, {});
-  log_info("creating the logger");
-  std::ostringstream logged;
-  auto& sinks = spdlog::get("floret")->sinks();
-  sinks.push_back(std::make_shared<spdlog::sinks::ostream_sink_mt>(logged));
-  visit_images(dataset, [](auto&&...) {});
-  sinks.pop_back();
-  CHECK_THAT(logged.str(), ContainsSubstring("c.png: leak") && ContainsSubstring("a.jpg in train"));
+  CHECK_THAT(test::logged_by([&] { visit_images(dataset, {}); }),
+             ContainsSubstring("c.png: leak") && ContainsSubstring("a.jpg in train"));
 }
 
 }  // namespace floret

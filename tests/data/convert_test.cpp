@@ -84,6 +84,18 @@ TEST_CASE_METHOD(AnnotatedSet, "boxes follow a resized image, but not one that E
   CHECK_THROWS_WITH(convert("set"), ContainsSubstring("64x96 upright") && ContainsSubstring("EXIF"));
 }
 
+TEST_CASE_METHOD(AnnotatedSet, "what a conversion leaves out or doubts is logged") {
+  Json file = coco_file("a.jpg", R"([{"image_id": 7, "category_id": 9, "bbox": [0, 0, 48, 16]},
+      {"image_id": 7, "category_id": 9, "bbox": [0, 0, 9, 9], "iscrowd": true}])");
+  file["categories"] = {{{"id", 9}, {"name", "full bloom"}}, {{"id", 10}, {"name", " Full_bloom"}}};
+  write("set/a.json", to_text(file));
+  write("set/a.jpg", test::jpeg(1));
+  write("set/b.jpg", test::jpeg(2));
+  CHECK_THAT(test::logged_by([&] { convert("set"); }), ContainsSubstring("'full bloom' and 'Full_bloom'") &&
+                                                           ContainsSubstring("left out 1 crowd") &&
+                                                           ContainsSubstring("left out 1 images"));
+}
+
 #ifdef FLORET_WITH_PUGIXML
 namespace {
 

@@ -57,7 +57,8 @@ struct SmallSet : test::TemporaryFolder {
 TEST_CASE_METHOD(SmallSet, "a descriptor's paths are found from its own folder") {
   fill();
   const std::string paths = GENERATE(
-      "train: images/train\nval: images/val", "path: .\ntrain: ./images/train/\nval: images/val\ntest:",
+      "train: images/train\nval: images/val", "train:\u00a0images/train\rval: images/val",
+      "path: .\ntrain: ./images/train/\nval: images/val\ntest:",
       "path: /moved/away\ntrain: images/train\nvalid: images/val",
       "path: ../datasets/old\ntrain: images/train\nvalidation: images/val",
       "train: /moved/away/images/train\nval: D:\\data\\set\\images\\val",
@@ -107,6 +108,8 @@ TEST_CASE_METHOD(SmallSet, "a faulty descriptor is refused with its line") {
       {"names: {1: a, 2: b}", "data.yaml:3: names lacks class 0"},
       {"names: [a, [b]]", "class 1's name must be plain text"},
       {"names: a", "must be a list"},
+      {"names:\n  0: a\n  1:", "class 1's name is missing"},
+      {"names:\n\t0: a", "indent with spaces"},
       {"nc: 2000000000", "from 1 to 100000"},
       {"valid: images/train", "data.yaml:3: val is given twice"},
       {"kpt_shape: [17, 2]", "keypoint"},

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <spdlog/sinks/ostream_sink.h>
+#include <spdlog/spdlog.h>
+#include <catch2/catch_test_macros.hpp>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include <functional>
+#include <sstream>
 #include <string>
 #include <vector>
 
+#include "core/log.hpp"
 #include "core/random.hpp"
 #include "support/files.hpp"
 
@@ -39,6 +45,17 @@ inline std::string with_exif(const std::string& jpeg_bytes, int orientation, con
   const std::size_t length = exif.size() + 2;
   return "\xFF\xD8\xFF\xE1"s + static_cast<char>(length >> 8U) + static_cast<char>(length) + exif +
          jpeg_bytes.substr(2);
+}
+
+/// The messages that `step` logs.
+inline std::string logged_by(const std::function<void()>& step) {
+  log_info("");  // creates the logger
+  std::ostringstream text;
+  auto& sinks = spdlog::get("floret")->sinks();
+  const auto saved = std::exchange(sinks, {std::make_shared<spdlog::sinks::ostream_sink_mt>(text)});
+  CHECK_NOTHROW(step());
+  sinks = saved;
+  return text.str();
 }
 
 }  // namespace floret::test
