@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/error.hpp"
 #include "data/check_summary.hpp"
 #include "data/contact_sheet.hpp"
 #include "data/dataset_writer.hpp"
@@ -31,6 +32,8 @@ BoxSizes measure_boxes(const Inspection& images, cv::Size input) {
 }  // namespace
 
 CheckReport check_dataset(const fs::path& path, const CheckOptions& options) {
+  if (options.input.empty())
+    reject("the input size is {}x{}; it must be positive", options.input.width, options.input.height);
   const Survey survey = survey_dataset(path, {});
   const Dataset& dataset = survey.dataset;
   if (!options.out.empty()) create_folder_outside(options.out, dataset.folders);

@@ -44,6 +44,7 @@ TEST_CASE_METHOD(CheckedSet, "the check counts classes and sizes, and names a le
                                        {"original_split", "train"}}}));
   CHECK_THAT(to_table(report), ContainsSubstring("try a P2 head") && ContainsSubstring("Leaks: 1"));
   CHECK_FALSE(check_dataset(data, {.input = {1920, 1920}}).sizes.suggests_p2());
+  CHECK_THROWS_WITH(check_dataset(data, {.input = {0, 0}}), ContainsSubstring("must be positive"));
 }
 
 TEST_CASE_METHOD(CheckedSet, "the check lists faults of labels, images and the descriptor instead of throwing") {
