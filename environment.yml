@@ -8,6 +8,7 @@ dependencies:
   - cxxopts
   - nlohmann_json
   - yaml-cpp
+  - pugixml
   - spdlog
   - gxx_linux-64=14
   - cmake
