@@ -2,7 +2,6 @@ floret_library(core opencv_core nlohmann_json::nlohmann_json spdlog::spdlog Thre
 floret_embed_configs(floret_core)
 
 floret_library(data floret::core opencv_imgproc opencv_imgcodecs yaml-cpp::yaml-cpp)
-floret_library(synth floret::data opencv_calib3d)
 # The GPU renders the same bytes only if neither side fuses multiplications into additions.
 set_source_files_properties(data/render.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 find_package(pugixml QUIET)  # without it, `floret data convert` refuses Pascal VOC
@@ -11,6 +10,9 @@ if(pugixml_FOUND)
   target_compile_definitions(floret_data PUBLIC FLORET_WITH_PUGIXML)
 endif()
 floret_library(metrics floret::core)
+floret_library(stereo floret::data opencv_calib3d)
+floret_library(robot floret::stereo opencv_videoio)
+floret_library(synth floret::robot)
 
 if(FLORET_NETWORKS)
   include(networks.cmake)

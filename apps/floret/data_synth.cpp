@@ -1,12 +1,28 @@
 #include "command.hpp"
+#include "core/error.hpp"
 #include "core/text.hpp"
 #include "number_pair.hpp"
 #include "synth/photos.hpp"
+#include "synth/rows.hpp"
 
 namespace floret::cli {
 namespace {
 
+int synthesise_rows(const Arguments& arguments) {
+  if (arguments.has("images") || arguments.has("imgsz"))
+    reject("with --rig, --rows and the rig set the number and size");
+  const fs::path folder = arguments.text("out");
+  const int rows = arguments.integer("rows", 1);
+  const int flowers =
+      write_synthetic_rows(folder, Rig::load(arguments.text("rig")), rows, arguments.integer("seed", 0));
+  print_result(arguments, {{"synthetic", true}, {"rows", rows}, {"flowers", flowers}},
+               fmt::format("Synthetic stereo frames: {}\nrows: {}, flowers: {}\n",
+                           printable((folder / "frames").string()), rows, flowers));
+  return 0;
+}
+
 int run_data_synth(const Arguments& arguments) {
+  if (arguments.has("rig") || arguments.has("rows")) return synthesise_rows(arguments);
   SynthOptions options;
   options.images = arguments.integer("images", options.images);
   options.seed = arguments.integer("seed", options.seed);
@@ -32,6 +48,8 @@ const Registration data_synth_command{{"data synth",
                                        {{"out", "DIR", "a new or empty folder"},
                                         {"images", "N", "images in all, split 8 : 1 : 1 (default 600)"},
                                         {"imgsz", "N|WxH", "image size (default 160)"},
+                                        {"rig", "RIG", "render stereo frames for this rig to scan instead"},
+                                        {"rows", "N", "with --rig: scan cycles (default 1)"},
                                         {"seed", "N", "the same seed gives the same set (default 0)"}},
                                        run_data_synth}};
 

@@ -40,7 +40,7 @@ FieldPhoto photograph_field(cv::Size size, int seed, int index) {
   FieldPhoto photo{view.render({size, matrix}, sensor, random), {}};
   for (int flower = 0; flower < field.flowers; ++flower) {
     const auto samples_mm = view.flower_samples_mm(flower);
-    if (10 * view.visible(flower, samples_mm, matrix, size).size() < samples_mm.size()) continue;
+    if (!earns_label(view.visible(flower, samples_mm, matrix, size).size(), samples_mm.size())) continue;
     const Box frame{0, 0, static_cast<float>(size.width), static_cast<float>(size.height)};
     photo.labels.push_back(
         {clipped(view.flower_box(flower, matrix), frame), static_cast<int>(field.parts[flower].organ)});

@@ -38,6 +38,11 @@ struct Sensor {
   double noise = 2;      ///< The σ in grey levels.
 };
 
+/// A flower that is over 90% hidden or cropped gets no label.
+constexpr bool earns_label(std::size_t visible_samples, std::size_t samples) {
+  return visible_samples > 0 && 10 * visible_samples >= samples;
+}
+
 /// A field seen from one place. The field must outlive it.
 class View {
  public:

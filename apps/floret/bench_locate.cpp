@@ -1,0 +1,71 @@
+#include <opencv2/core/utility.hpp>
+
+#include <algorithm>
+#include <ctime>
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "positioning.hpp"
+#include "stereo/depth_maps.hpp"
+#include "stereo/rectifier.hpp"
+#include "synth/rows.hpp"
+
+namespace floret::cli {
+namespace {
+
+/// Milliseconds by the clock and on all processors together.
+cv::Vec2d time_once(const std::function<void()>& work) {
+  const std::clock_t start = std::clock();
+  const Stopwatch clock;
+  work();
+  return {1000 * clock.seconds(), 1000.0 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC};
+}
+
+double median_time(std::vector<cv::Vec2d> times, int kind) {
+  std::ranges::sort(times, {}, [&](const cv::Vec2d& time) { return time[kind]; });
+  return times[times.size() / 2][kind];
+}
+
+int run_bench_locate(const Arguments& arguments) {
+  constexpr int boxes = 30, rounds = 21;
+  Rig rig = Rig::load(arguments.text("rig", "msdp-net"));
+  rig.rail.stops_mm.resize(1);
+  const Locator locator{rig};
+  const StopPhoto photo = RowCamera(rig).photograph(arguments.integer("seed", 0), 0).stops[0];
+  const StereoFrame frame = locator.rectify(photo.left, photo.right);
+  const cv::Mat right = Rectifier(rig.camera.right, rig.camera.size).whole(photo.right);
+  // Cropped boxes cost nothing, so they would flatter the time.
+  std::vector<Detection> detections = photo.boxes;
+  for (Detection& detection : detections) detection.box = locator.rectify_box(detection.box);
+  const std::vector<Target> all = locator.locate(frame, std::exchange(detections, {}));
+  for (const Target& target : all)
+    if (target.status != Status::cropped && detections.size() < boxes) detections.push_back(target.detection);
+
+  std::vector<cv::Vec2d> ours, dense;
+  for (int round = 0; round < rounds; ++round) {
+    ours.push_back(time_once([&] { locator.locate(frame, detections); }));
+    dense.push_back(time_once([&] { dense_disparity(rig, frame.left, right); }));
+  }
+  Json result{{"boxes", detections.size()}, {"threads", cv::getNumThreads()}};
+  std::vector<std::vector<std::string>> rows{
+      {"median ms", fmt::format("{} boxes", detections.size()), "SGBM", "ratio"}};
+  for (const int kind : {0, 1}) {
+    const double locate_ms = median_time(ours, kind), sgbm_ms = median_time(dense, kind);
+    const char* name = kind == 0 ? "wall" : "cpu";
+    result[name] = {{"locate_ms", locate_ms}, {"sgbm_ms", sgbm_ms}, {"ratio", sgbm_ms / locate_ms}};
+    rows.push_back({name, fmt::format("{:.2f}", locate_ms), fmt::format("{:.1f}", sgbm_ms),
+                    fmt::format("{:.1f}", sgbm_ms / locate_ms)});
+  }
+  print_result(arguments, result, format_table(rows));
+  return 0;
+}
+
+const Registration bench_locate_command{
+    {"bench locate",
+     "time locating 30 boxes against full-frame SGBM, on a synthetic pair",
+     "",
+     {{"rig", "RIG", "a rig file or name (default msdp-net)"}, {"seed", "N", "of the field (default 0)"}},
+     run_bench_locate}};
+
+}  // namespace
+}  // namespace floret::cli

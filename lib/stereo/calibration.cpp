@@ -1,0 +1,75 @@
+#include <floret/calibration.hpp>
+
+#include <opencv2/calib3d.hpp>
+
+#include "core/error.hpp"
+#include "stereo/geometry.hpp"
+
+namespace floret {
+namespace {
+
+void check_raw(const RawCamera& camera, cv::Size size, const char* side) {
+  const cv::Matx33d& m = camera.matrix;
+  if (!(m(0, 0) > 1 && m(1, 1) > 1 && m(0, 0) < 1e6 && m(1, 1) < 1e6) || m(1, 0) != 0 || m(2, 0) != 0 || m(2, 1) != 0 ||
+      m(2, 2) != 1)
+    reject("the {} camera matrix must be [fx 0 cx; 0 fy cy; 0 0 1], in pixels", side);
+  if (!cv::Rect2d({}, cv::Size2d(size)).contains(cv::Point2d(m(0, 2), m(1, 2))))
+    reject("the {} principal point ({}, {}) is outside the {}x{} image", side, m(0, 2), m(1, 2), size.width,
+           size.height);
+  const std::size_t count = camera.distortion.size();
+  if (camera.fisheye ? count != 4 : count != 0 && count != 4 && count != 5 && count != 8 && count != 12 && count != 14)
+    reject("the {} camera has {} distortion coefficients; it must have {}", side, count,
+           camera.fisheye ? "4" : "4, 5, 8, 12 or 14");
+}
+
+void check_eye(const Eye& eye, cv::Size size, const char* side) {
+  check_raw(eye.raw, size, side);
+  if (!is_orthogonal(eye.rectified_from_raw) || cv::determinant(eye.rectified_from_raw) < 0)
+    reject("the {} rectification matrix is not a rotation", side);
+  for (const double zoom : {eye.rectified.fx / eye.raw.matrix(0, 0), eye.rectified.fy / eye.raw.matrix(1, 1)})
+    if (!(zoom > 0.25 && zoom < 2.5))
+      reject("the {} rectified focal length is {:.3g} times the raw one; the rectification has failed", side, zoom);
+  if (!(std::abs(eye.rectified.cx) < 4.0 * size.width && std::abs(eye.rectified.cy) < 4.0 * size.height))
+    reject("the {} rectified principal point is far outside the image", side);
+}
+
+}  // namespace
+
+StereoCalibration StereoCalibration::from_extrinsics(cv::Size size, const RawCamera& left, const RawCamera& right,
+                                                     const cv::Matx33d& rotation, const cv::Vec3d& translation_mm) {
+  check_raw(left, size, "left");
+  check_raw(right, size, "right");
+  if (!is_orthogonal(rotation) || cv::determinant(rotation) < 0) reject("R is not a rotation");
+  StereoCalibration result{size, {left}, {right}, cv::norm(translation_mm)};
+  if (!(std::abs(translation_mm[0]) > 0.8 * result.baseline_mm))
+    reject("the cameras are not side by side: T is ({:.1f}, {:.1f}, {:.1f})", translation_mm[0], translation_mm[1],
+           translation_mm[2]);
+  if (translation_mm[0] > 0) reject("the eyes are swapped: the right camera lies to the left of the left one");
+
+  // Only the rotations are OpenCV's. Its projections come from undistorted corners, where a polynomial lens model can
+  // diverge, and differ between versions. Here each eye keeps its scale, and its optical axis keeps its column.
+  cv::Mat unused[3];
+  cv::stereoRectify(left.matrix, cv::noArray(), right.matrix, cv::noArray(), size, rotation, translation_mm,
+                    result.left.rectified_from_raw, result.right.rectified_from_raw, unused[0], unused[1], unused[2]);
+  const cv::Matx33d mean = (left.matrix + right.matrix) * 0.5;
+  for (Eye* eye : {&result.left, &result.right}) {
+    const cv::Vec3d axis = eye->rectified_from_raw * cv::Vec3d{0, 0, 1};
+    eye->rectified = {mean(0, 0), mean(1, 1), eye->raw.matrix(0, 2) - mean(0, 0) * axis[0] / axis[2], mean(1, 2)};
+  }
+  result.check();
+  return result;
+}
+
+void StereoCalibration::check() const {
+  constexpr int longest_side = 16384;
+  if (std::min(size.width, size.height) < 16 || std::max(size.width, size.height) > longest_side)
+    reject("the image size is {}x{}; each side must be from 16 to {}", size.width, size.height, longest_side);
+  check_eye(left, size, "left");
+  check_eye(right, size, "right");
+  if (!(baseline_mm > 1 && baseline_mm < 1e4)) reject("the baseline is {:.4g} mm; it must be 1 to 10000", baseline_mm);
+  const RectifiedCamera &one = left.rectified, &other = right.rectified;
+  if (cv::norm(cv::Vec3d{one.fx - other.fx, one.fy - other.fy, one.cy - other.cy}) > 0.01)
+    reject("the two projection matrices differ in focal length or cy, so they are not of one stereo calibration");
+}
+
+}  // namespace floret

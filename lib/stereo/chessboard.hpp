@@ -1,0 +1,23 @@
+#pragma once
+
+#include <floret/calibration.hpp>
+
+namespace floret {
+
+struct Chessboard {
+  cv::Size inner_corners;
+  double square_mm = 0;
+};
+
+struct ChessboardSummary {
+  StereoCalibration calibration;
+  double rms_px = 0;
+  std::vector<std::optional<double>>
+      pair_rms_px;  ///< Empty for a pair in which either eye did not show the whole board.
+};
+
+/// Zhang's method (2000), for each eye and then for both together. The images pair up in order.
+ChessboardSummary calibrate_stereo(const std::vector<std::filesystem::path>& left,
+                                   const std::vector<std::filesystem::path>& right, const Chessboard& board);
+
+}  // namespace floret

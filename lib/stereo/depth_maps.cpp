@@ -1,0 +1,115 @@
+#include "stereo/depth_maps.hpp"
+
+#include <opencv2/calib3d.hpp>
+
+#include <algorithm>
+#include <span>
+
+#include "stereo/geometry.hpp"
+
+namespace floret {
+namespace {
+
+/// Neither SGBM nor a depth image says how good it is. This is typical of both on a textured surface.
+constexpr double dense_sigma_px = 0.2;
+
+struct DepthSample {
+  double u, v, depth_mm;  ///< u and v run from the box's centre, in radii.
+};
+
+bool is_depth(float value) { return std::isfinite(value) && value > 0; }
+
+struct DepthWindow {
+  std::vector<DepthSample> core, ring;  ///< Those with a depth; the core is sorted by it.
+  int core_pixels = 0, ring_pixels = 0;
+};
+
+DepthWindow depth_window(const cv::Mat1f& depth_mm, const Box& box) {
+  const cv::Point2f centre = centre_pixel(box);
+  const cv::Point2f radii{std::max(2.F, box.width() / 2), std::max(2.F, box.height() / 2)};
+  const cv::Point reach = radii * Window::ring_end;
+  const cv::Rect area = grown({cv::Point(centre), cv::Size(1, 1)}, reach.x, reach.y) & cv::Rect({}, depth_mm.size());
+  DepthWindow window;
+  for (int y = area.y; y < area.br().y; ++y) {
+    for (int x = area.x; x < area.br().x; ++x) {
+      const DepthSample sample{(x - centre.x) / radii.x, (y - centre.y) / radii.y, depth_mm(y, x)};
+      const double radius = std::hypot(sample.u, sample.v);
+      const bool in_core = radius < 0.8;  // depth images blur a target's rim into its background
+      if (!in_core && (radius < Window::ring_start || radius > Window::ring_end)) continue;
+      ++(in_core ? window.core_pixels : window.ring_pixels);
+      if (is_depth(depth_mm(y, x))) (in_core ? window.core : window.ring).push_back(sample);
+    }
+  }
+  std::ranges::sort(window.core, {}, &DepthSample::depth_mm);
+  return window;
+}
+
+/// Least squares for depth = s₀ + s₁u + s₂v + s₃(u² + v²), and the RMS of its residuals.
+std::pair<cv::Vec4d, double> fit_dome(std::span<const DepthSample> samples) {
+  const auto terms = [](const DepthSample& s) { return cv::Vec4d{1, s.u, s.v, s.u * s.u + s.v * s.v}; };
+  cv::Matx44d normal = cv::Matx44d::diag({0, 1e-3, 1e-3, 1e-3});
+  cv::Vec4d moment;
+  for (const DepthSample& sample : samples) {
+    normal += terms(sample) * terms(sample).t();
+    moment += terms(sample) * sample.depth_mm;
+  }
+  const cv::Vec4d shape = normal.solve(moment, cv::DECOMP_CHOLESKY);
+  double squares = 0;
+  for (const DepthSample& sample : samples) squares += std::pow(shape.dot(terms(sample)) - sample.depth_mm, 2);
+  return {shape, std::sqrt(squares / samples.size())};
+}
+
+}  // namespace
+
+cv::Mat dense_disparity(const Rig& rig, const cv::Mat& left, const cv::Mat& right) {
+  constexpr int block = 5, unit = 3 * block * block;
+  const int least = cvFloor(rig.camera.disparity_px(rig.locate.far_mm)) - 1;
+  const double most = std::min<double>(rig.camera.disparity_px(rig.locate.near_mm) + 1, left.cols - 32);
+  const int count = 16 * std::max(1, cvCeil((most - least) / 16));
+  cv::Mat sixteenths, disparity_px;
+  cv::StereoSGBM::create(least, count, block, 8 * unit, 32 * unit, 1, 0, 10, 0, 0, cv::StereoSGBM::MODE_SGBM_3WAY)
+      ->compute(left, right, sixteenths);
+  sixteenths.convertTo(disparity_px, CV_32F, 1.0 / 16);
+  return disparity_px.setTo(NAN, sixteenths < 16 * least);
+}
+
+Measurement disparity_at_centre(const cv::Mat1f& disparity_px, const Box& box) {
+  const float value = disparity_px(cv::Point(centre_pixel(box)));
+  return std::isnan(value) ? Measurement{Status::no_depth} : Measurement{Status::ok, value, dense_sigma_px};
+}
+
+Measurement depth_at_centre(const Rig& rig, const cv::Mat1f& depth_mm, const Box& box) {
+  const float value = depth_mm(cv::Point(centre_pixel(box)));
+  if (!is_depth(value)) return {Status::no_depth};
+  return {Status::ok, rig.camera.disparity_px(value), dense_sigma_px};
+}
+
+Measurement depth_of_target(const Rig& rig, const cv::Mat1f& depth_mm, const Box& box) {
+  const DepthWindow window = depth_window(depth_mm, box);
+  const double least_samples = std::max(6.0, 0.3 * window.core_pixels);
+  if (window.core.size() < least_samples) return {Status::no_depth};
+  const auto radius_mm = [&](double depth) { return std::sqrt(box.area()) / 2 * depth / rig.camera.left.rectified.fx; };
+
+  // Gaps in depth part the surfaces. Whatever else shows within a target's outline is in front, so the farthest is
+  // first.
+  for (auto end = window.core.end(); end != window.core.begin();) {
+    auto start = end - 1;
+    while (start != window.core.begin() && start->depth_mm - start[-1].depth_mm < radius_mm(start->depth_mm) / 3 + 1)
+      --start;
+    const std::span<const DepthSample> surface(start, std::exchange(end, start));
+    if (surface.size() < least_samples) continue;
+    const auto [shape, rms_mm] = fit_dome(surface);
+    if (!(shape[0] > 0) || rms_mm > radius_mm(shape[0]) / 2 + 1) return {Status::ambiguous};
+    const auto continuing = std::ranges::count_if(window.ring, [&, plane = shape](const DepthSample& s) {
+      return std::abs(plane[0] + plane[1] * s.u + plane[2] * s.v - s.depth_mm) < radius_mm(plane[0]) / 4;
+    });
+    const bool fills = surface.size() > 0.9 * window.core.size() && !rig.locate.compact_targets;
+    if (continuing > 0.1 * window.ring_pixels && !fills) continue;
+    const double disparity_px = rig.camera.disparity_px(shape[0]);
+    const double scatter_px = disparity_px - rig.camera.disparity_px(shape[0] + rms_mm);
+    return {Status::ok, disparity_px, std::hypot(dense_sigma_px, scatter_px) / 2};
+  }
+  return {Status::hidden};
+}
+
+}  // namespace floret

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <opencv2/core.hpp>
+
+#include <floret/calibration.hpp>
+#include <floret/detection.hpp>
+
+namespace floret {
+
+/// To within what four printed decimals allow.
+inline bool is_orthogonal(const cv::Matx33d& matrix) {
+  return cv::norm(matrix * matrix.t() - cv::Matx33d::eye()) < 1e-3;
+}
+
+inline cv::Matx33d camera_matrix(const RectifiedCamera& camera) {
+  return {camera.fx, 0, camera.cx, 0, camera.fy, camera.cy, 0, 0, 1};
+}
+
+/// Boxes put pixel edges at integers; the result, like intrinsics, puts pixel centres there.
+inline cv::Point2f centre_pixel(const Box& box) { return {(box.x1 + box.x2) / 2 - 0.5F, (box.y1 + box.y2) / 2 - 0.5F}; }
+
+/// Moves the box of a round target by a function of pixels: the centre goes where the function takes it, and the sides
+/// give the size.
+template <class Move>
+Box moved_box(const Box& box, const Move& move) {
+  const cv::Point2f centre = centre_pixel(box), across{box.width() / 2, 0}, down{0, box.height() / 2};
+  const cv::Point2f middle = move(centre) + cv::Point2f{0.5F, 0.5F};
+  const float x = (move(centre + across).x - move(centre - across).x) / 2;
+  const float y = (move(centre + down).y - move(centre - down).y) / 2;
+  return {middle.x - x, middle.y - y, middle.x + x, middle.y + y};
+}
+
+}  // namespace floret

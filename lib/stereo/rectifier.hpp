@@ -1,0 +1,32 @@
+#pragma once
+
+#include <opencv2/core/mat.hpp>
+
+#include <floret/calibration.hpp>
+
+namespace floret {
+
+/// Rectifies one eye's images, whole or in part.
+class Rectifier {
+ public:
+  Rectifier(Eye eye, cv::Size size);
+
+  /// Whether the raw image is already the rectified one.
+  bool is_identity() const { return is_identity_; }
+  /// That part of the rectified image; black where it has no pixels.
+  cv::Mat read(const cv::Mat& raw, const cv::Rect& part) const;
+  cv::Mat whole(const cv::Mat& raw) const { return read(raw, {{}, whole_pixels_.size()}); }
+  /// Whether a point lies within both the rectified image and the raw one.
+  bool shows(const cv::Point2f& rectified) const;
+  cv::Point2f rectified_pixel(const cv::Point2f& raw) const;
+
+ private:
+  Eye eye_;
+  cv::Mat whole_pixels_, fractions_;  ///< Where each rectified pixel is in the raw image, in OpenCV's fixed point.
+  bool is_identity_ = false;
+};
+
+/// A part of `image`; black where it overhangs.
+cv::Mat padded_crop(const cv::Mat& image, const cv::Rect& part);
+
+}  // namespace floret

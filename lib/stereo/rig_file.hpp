@@ -1,0 +1,23 @@
+#pragma once
+
+#include <floret/rig.hpp>
+
+#include "core/settings.hpp"
+
+namespace floret {
+
+/// The MSDP-Net paper's limit for a successful pick.
+inline constexpr double default_tolerance_mm = 5;
+
+/// Every setting of a rig but its camera. The rig must outlive the table.
+SettingTable rig_settings(Rig& rig);
+
+/// Reads a rig file's content. The calibration files that it names are found from `folder`.
+Rig parse_rig(const Json& config, const std::string& origin, const fs::path& folder);
+
+/// The numbers of a flat JSON list, if it holds just `count` of them and they are finite.
+std::optional<std::vector<double>> json_numbers(const Json& list, std::size_t count);
+
+inline Json to_json(const cv::Vec3d& point) { return {point[0], point[1], point[2]}; }
+
+}  // namespace floret
