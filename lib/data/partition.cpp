@@ -24,8 +24,8 @@ class Balance {
   /// Adds the group to a part, or with `sign` −1 takes it out, and returns the change of cost.
   double add(const ImageGroup& group, int part, int sign) {
     const double image_weight = 100.0 * total_.boxes.size();
-    auto& [share, held] = parts_[part];
-    const auto change = [sign, share = share](int& count, int step, double total) {
+    ImageGroup& held = parts_[part].held;
+    const auto change = [sign, share = parts_[part].share](int& count, int step, double total) {
       const auto cost = [&] { return count == 0 ? absence : count / total * count / total / share; };
       const double before = cost();
       count += sign * step;
