@@ -1,1 +1,37 @@
 # The folders that need LibTorch.
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is compiled into its caller
+
+# They all compile with the same flags, so that they can share one precompiled header.
+add_library(floret_torch INTERFACE)
+target_link_libraries(floret_torch INTERFACE floret::data floret::metrics torch OpenMP::OpenMP_CXX)
+target_compile_definitions(floret_torch INTERFACE FLORET_VERSION="${PROJECT_VERSION}")
+
+if(TARGET torch_cuda)
+  # LibTorch's own CMake files have chosen the architectures, from TORCH_CUDA_ARCH_LIST or the cards present.
+  enable_language(CUDA)
+  add_library(floret_kernels STATIC ops/cuda/kernels.cu)
+  set_target_properties(floret_kernels PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF)
+  target_include_directories(floret_kernels PRIVATE .)
+  target_compile_options(floret_kernels PRIVATE --fmad=false)
+  target_link_libraries(floret_torch INTERFACE floret_kernels)
+  target_compile_definitions(floret_torch INTERFACE FLORET_CUDA)
+endif()
+
+floret_library(ops floret_torch)
+target_precompile_headers(floret_ops PRIVATE torch_headers.hpp)
+if(TARGET torch_cuda)
+  target_sources(floret_ops PRIVATE ops/cuda/glue.cpp)
+endif()
+
+floret_library(nn floret::ops)
+floret_library(loss floret::nn)
+floret_library(infer floret::nn)
+floret_library(eval floret::infer)
+floret_library(train floret::eval floret::loss)
+floret_library(media floret::data opencv_videoio)
+target_link_libraries(floret_media PUBLIC $<LINK_ONLY:floret::infer>)
+foreach(name IN ITEMS nn loss infer eval train)
+  target_precompile_headers(floret_${name} REUSE_FROM floret_ops)
+endforeach()
+set_source_files_properties(train/loader.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)  # as data/render.cpp

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <string_view>
 #include <utility>
 
 namespace floret {
@@ -12,6 +13,16 @@ namespace floret {
 template <class... Args>
 [[noreturn]] void reject(fmt::format_string<Args...> message, Args&&... args) {
   throw InputError(fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// Runs `work`, and puts `origin`, such as a file's name, in front of any InputError that it throws.
+template <class Work>
+auto with_origin(std::string_view origin, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    reject("{}: {}", origin, error.what());
+  }
 }
 
 }  // namespace floret

@@ -124,11 +124,7 @@ void SettingTable::apply_below(const std::string& prefix, const Json& values) co
 
 void SettingTable::apply(const Json& values, std::string_view origin) const {
   if (!values.is_object()) reject("{}: settings must be a JSON object", origin);
-  try {
-    apply_below("", values);
-  } catch (const InputError& error) {
-    reject("{}: {}", origin, error.what());
-  }
+  with_origin(origin, [&] { apply_below("", values); });
 }
 
 void SettingTable::check() const {

@@ -29,13 +29,23 @@ std::optional<cv::Size> parse_input_size(const Json& value) {
   return rest == end && is_valid(size.width) && is_valid(size.height) ? std::optional{size} : std::nullopt;
 }
 
+constexpr const char* input_size_rule = "N or WxH, in multiples of 32 up to 8192";
+
+Json input_size_text(cv::Size size) { return fmt::format("{}x{}", size.width, size.height); }
+
 }  // namespace
 
 void declare_input_size(SettingTable& table, const std::string& key, cv::Size& size) {
-  table.add({key, "size of the network's input", "N or WxH, in multiples of 32 up to 8192",
-             [&size] { return Json(fmt::format("{}x{}", size.width, size.height)); },
+  table.add({key, "size of the network's input", input_size_rule, [&size] { return input_size_text(size); },
              [](const Json& value) { return parse_input_size(value).has_value(); },
              [&size](const Json& value) { size = *parse_input_size(value); }});
+}
+
+void declare_input_size(SettingTable& table, const std::string& key, std::optional<cv::Size>& size) {
+  table.add({key, "size of the network's input; auto is that of training", fmt::format("{}, or auto", input_size_rule),
+             [&size] { return size ? input_size_text(*size) : "auto"; },
+             [](const Json& value) { return value == "auto" || parse_input_size(value); },
+             [&size](const Json& value) { size = parse_input_size(value); }});
 }
 
 void Letterbox::apply(const cv::Mat& image, cv::Mat rgb) const {

@@ -15,6 +15,8 @@ inline constexpr int input_multiple = 32;
 
 /// Declares a network's input size, written "640" or "640x480".
 void declare_input_size(SettingTable& table, const std::string& key, cv::Size& size);
+/// Also takes "auto", for the size that the weights were trained at.
+void declare_input_size(SettingTable& table, const std::string& key, std::optional<cv::Size>& size);
 
 /// Where an image goes in a network's input.
 struct Letterbox {

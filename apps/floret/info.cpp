@@ -1,0 +1,57 @@
+#include <fmt/ranges.h>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "infer/model_info.hpp"
+#include "network_options.hpp"
+#include "train/train_options.hpp"
+
+namespace floret::cli {
+namespace {
+
+const Shorthands info_shorthands{{imgsz_option, "train.imgsz"}};
+
+ModelInfo gather_info(const Arguments& arguments) {
+  if (arguments.has("model") == arguments.has("weights")) reject("give either --model or --weights");
+  if (arguments.has("weights") && arguments.has("set"))
+    reject("--set does not go with --weights, whose network is fixed");
+  TrainOptions options;
+  const SettingTable table = options.settings();
+  if (arguments.has("model")) apply_config(table, "models", arguments.text("model"));
+  assign_all(table, arguments, info_shorthands);
+  if (arguments.has("model")) return describe_model(options.model, options.input_size);
+  return describe_weights(arguments.text("weights"),
+                          arguments.has("imgsz") ? std::optional{options.input_size} : std::nullopt);
+}
+
+int run_info(const Arguments& arguments) {
+  const ModelInfo info = gather_info(arguments);
+  const std::string size = fmt::format("{}x{}", info.input_size.width, info.input_size.height);
+  Json json = info.model.to_json();
+  json.update({{"parameters", info.parameters}, {"gflops", info.gflops}, {"imgsz", size}});
+
+  std::vector<std::vector<std::string>> rows{{"layer", "role", "type", "reads", "parameters"}};
+  for (const auto& [role, type, inputs, parameters] : info.layers) {
+    rows.push_back({std::to_string(rows.size() - 1), role, type,
+                    inputs[0] < 0 ? "image" : fmt::format("{}", fmt::join(inputs, ", ")), std::to_string(parameters)});
+  }
+  const ModelConfig& model = info.model;
+  std::string text = fmt::format(
+      "{}\nYOLO{}: P2 head {}, backbone block {}, upsampling {}, attention {}\n"
+      "{} classes, {} parameters, {:.2f} GFLOPs at {}\n",
+      format_table(rows, 4), model.family, model.p2 ? "on" : "off", model.backbone_block, model.upsample,
+      model.attention, model.class_count(), info.parameters, info.gflops, size);
+  if (info.confidence) {
+    json.update({{"names", info.names}, {"confidence", *info.confidence}});
+    text += fmt::format("Classes: {}\nConfidence: {:.3f}\n", printable(fmt::format("{}", fmt::join(info.names, ", "))),
+                        *info.confidence);
+  }
+  print_result(arguments, json, text);
+  return 0;
+}
+
+const Registration info_command{{"info", "Show a model's layers, parameters and GFLOPs", "",
+                                 options_with({model_option, weights_option}, info_shorthands), run_info}};
+
+}  // namespace
+}  // namespace floret::cli

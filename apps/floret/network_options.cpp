@@ -1,0 +1,35 @@
+#include "network_options.hpp"
+
+#include "core/shipped.hpp"
+
+namespace floret::cli {
+
+Shorthands with_runtime(Shorthands own) {
+  own.push_back({{"device", "DEVICE", "auto, cpu or cuda[:N]"}, "runtime.device"});
+  own.push_back({{"precision", "P", "auto, fp32, bf16 or fp16"}, "runtime.precision"});
+  return own;
+}
+
+std::vector<Option> options_with(std::vector<Option> others, const Shorthands& shorthands) {
+  for (const Shorthand& shorthand : shorthands) others.push_back(shorthand.option);
+  others.push_back({"set", "KEY=VALUE", "override a setting; may be repeated ('floret settings' lists them)"});
+  return others;
+}
+
+std::vector<std::string> assignments(const Arguments& arguments, const Shorthands& shorthands) {
+  std::vector<std::string> result;
+  for (const auto& [option, key] : shorthands)
+    if (arguments.has(option.name)) result.push_back(key + '=' + arguments.text(option.name));
+  for (const std::string& assignment : arguments.all("set")) result.push_back(assignment);
+  return result;
+}
+
+void assign_all(const SettingTable& table, const Arguments& arguments, const Shorthands& shorthands) {
+  for (const std::string& assignment : assignments(arguments, shorthands)) table.assign(assignment);
+}
+
+void apply_config(const SettingTable& table, const std::string& kind, const std::string& name_or_file) {
+  table.apply(load_config(kind, name_or_file), name_or_file);
+}
+
+}  // namespace floret::cli

@@ -1,0 +1,57 @@
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "infer/detector_settings.hpp"
+#include "media/predict_sources.hpp"
+#include "network_options.hpp"
+
+namespace floret::cli {
+namespace {
+
+const Shorthands predict_shorthands =
+    with_runtime({{{"conf", "X", "report scores above this; by default the weights' own"}, "predict.confidence"},
+                  {{"iou", "X", "overlap that suppresses a box"}, "predict.iou"},
+                  {imgsz_option, "predict.imgsz"}});
+
+std::string summary_line(const FrameResult& result, const std::vector<std::string>& names) {
+  std::map<int, int> counts;
+  for (const Detection& detection : result.detections) ++counts[detection.class_id];
+  std::vector<std::string> parts;
+  for (const auto& [class_id, count] : counts) parts.push_back(fmt::format("{} {}", count, names[class_id]));
+  return printable(fmt::format("{}{}: {}", result.file.string(),
+                               result.frame ? fmt::format(", frame {}", *result.frame) : "",
+                               parts.empty() ? "nothing" : fmt::format("{}", fmt::join(parts, ", ")))) +
+         '\n';
+}
+
+int run_predict(const Arguments& arguments) {
+  if (arguments.positional.empty()) reject("give at least one image, folder or video");
+  DetectorOptions options;
+  assign_all(settings_of(options), arguments, predict_shorthands);
+  PredictionOutput output{arguments.text("out", "")};
+  if (arguments.has("save") && !arguments.has("out")) reject("--save needs --out");
+  if (arguments.has("save")) output.choose(arguments.text("save"));
+  const std::vector<MediaFile> files = list_media({arguments.positional.begin(), arguments.positional.end()});
+
+  const Detector detector(arguments.text("weights"), options);
+  log_info(fmt::format("Reporting scores above {:.3f}", detector.confidence()));
+  predict_sources(detector, files, output, [&](const FrameResult& result) {
+    print_result(arguments, to_json(result, detector.names()), summary_line(result, detector.names()));
+  });
+  return 0;
+}
+
+const Registration predict_command{
+    {"predict", "Find targets in images, folders and videos", "SOURCE...",
+     options_with({weights_option,
+                   {"out", "DIR", "a new folder for the results"},
+                   {"save", "KINDS", "what goes there, of pictures,labels,json; by default all"}},
+                  predict_shorthands),
+     run_predict}};
+
+}  // namespace
+}  // namespace floret::cli

@@ -1,0 +1,39 @@
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "infer/detector_settings.hpp"
+#include "network_options.hpp"
+#include "train/train_options.hpp"
+
+namespace floret::cli {
+namespace {
+
+int run_settings(const Arguments& arguments) {
+  TrainOptions training;
+  ValidationRequest validation;
+  DetectorOptions prediction;
+  Json json = Json::object();
+  std::vector<std::vector<std::string>> rows{{"setting", "default", "meaning"}};
+  std::string markdown = "| Setting | Default | Values | Meaning |\n|---|---|---|---|\n";
+  for (const SettingTable& table : {training.settings(), validation.settings(), settings_of(prediction)}) {
+    for (const Setting& setting : table.settings()) {
+      if (json.contains(setting.key)) continue;
+      const Json value = setting.get();
+      const std::string shown = value.is_string() ? value.get<std::string>() : to_text(value);
+      json[setting.key] = {{"default", value}, {"values", setting.rule}, {"help", setting.help}};
+      rows.push_back({setting.key, shown, fmt::format("{} ({})", setting.help, setting.rule)});
+      markdown += fmt::format("| `{}` | {} | {} | {} |\n", setting.key, shown, setting.rule, setting.help);
+    }
+  }
+  print_result(arguments, json, arguments.has("markdown") ? markdown : format_table(rows, 3));
+  return 0;
+}
+
+const Registration settings_command{{"settings",
+                                     "List every setting that --set takes",
+                                     "",
+                                     {{"markdown", "", "print a Markdown table"}},
+                                     run_settings}};
+
+}  // namespace
+}  // namespace floret::cli

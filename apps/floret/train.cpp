@@ -1,0 +1,85 @@
+#include <csignal>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "metrics/summary.hpp"
+#include "network_options.hpp"
+#include "train/trainer.hpp"
+
+namespace floret::cli {
+namespace {
+
+const Shorthands train_shorthands = with_runtime({{data_option, "train.data"},
+                                                  {weights_option, "train.weights"},
+                                                  {{"epochs", "N", "passes over the training images"}, "train.epochs"},
+                                                  {{"batch", "N", "images a step"}, "train.batch"},
+                                                  {imgsz_option, "train.imgsz"},
+                                                  {{"seed", "N", "decides everything random"}, "train.seed"}});
+
+volatile std::sig_atomic_t stop_requested = 0;
+
+/// Until the first call, while there is nothing to save, Ctrl-C just ends the program.
+bool stop_on_signal() {
+  [[maybe_unused]] static const bool installed = [] {
+    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { stop_requested = 1; });
+    return true;
+  }();
+  return stop_requested != 0;
+}
+
+TrainSummary start_run(const Arguments& arguments) {
+  TrainOptions options;
+  const SettingTable table = options.settings();
+  if (arguments.has("model"))
+    apply_config(table, "models", arguments.text("model"));
+  else if (arguments.has("weights"))
+    options.model = architecture_of(arguments.text("weights"));
+  else
+    reject("give --model, or --weights to take the model from");
+  apply_config(table, "recipes", arguments.text("recipe", "default"));
+  assign_all(table, arguments, train_shorthands);
+  if (options.data.empty()) reject("--data is required");
+  return train(options, arguments.text("out"), stop_on_signal);
+}
+
+TrainSummary resume_run(const Arguments& arguments) {
+  for (const char* name : {"model", "recipe", "out"})
+    if (arguments.has(name))
+      reject("--{} does not go with --resume; a resumed run keeps its settings and its folder", name);
+  return resume(arguments.text("resume"), assignments(arguments, train_shorthands), stop_on_signal);
+}
+
+int run_train(const Arguments& arguments) {
+  const bool resumes = arguments.has("resume");
+  const TrainSummary summary = resumes ? resume_run(arguments) : start_run(arguments);
+  const fs::path folder = arguments.text(resumes ? "resume" : "out");
+  if (summary.interrupted) {
+    log_info(fmt::format("Interrupted and saved. To continue: floret train --resume {}", folder.string()));
+    return 1;
+  }
+  const std::string best = (folder / "best.safetensors").string();
+  Json json = to_json(summary.scores, summary.names);
+  json.update({{"images_per_second", summary.images_per_second},
+               {"seconds", summary.seconds},
+               {"first_step_seconds", summary.first_step_seconds},
+               {"epochs", summary.epochs},
+               {"best_epoch", summary.best_epoch},
+               {"weights", best}});
+  if (summary.peak_gpu_megabytes) json["peak_gpu_mb"] = *summary.peak_gpu_megabytes;
+  print_result(arguments, json,
+               fmt::format("{}Best epoch: {} of {}, saved as {}. {:.0f} s, {:.1f} images/s.\n",
+                           to_table(summary.scores, summary.names), summary.best_epoch, summary.epochs, best,
+                           summary.seconds, summary.images_per_second));
+  return 0;
+}
+
+const Registration train_command{{"train", "Train a detector, or resume a run", "",
+                                  options_with({model_option,
+                                                {"recipe", "R", "default, wed-yolo, msdp-net or a JSON file"},
+                                                {"out", "DIR", "a new folder for the run"},
+                                                {"resume", "DIR", "continue the run in this folder"}},
+                                               train_shorthands),
+                                  run_train}};
+
+}  // namespace
+}  // namespace floret::cli

@@ -1,0 +1,46 @@
+#include "data/image_store.hpp"
+
+#include <opencv2/imgproc.hpp>
+
+#include "core/error.hpp"
+#include "data/image.hpp"
+
+namespace floret {
+
+MemoryBudget make_budget(double gigabytes) {
+  return std::make_shared<std::atomic<std::int64_t>>(static_cast<std::int64_t>(gigabytes * 1e9));
+}
+
+ImageStore::ImageStore(std::vector<Sample> samples, Shrink shrink, MemoryBudget budget)
+    : samples_(std::move(samples)), shrink_(std::move(shrink)), budget_(std::move(budget)), entries_(samples_.size()) {}
+
+void ImageStore::add(std::size_t index, const cv::Mat& image) {
+  const cv::Mat small = shrink_(image);
+  const bool fits = (*budget_ -= 3 * static_cast<std::int64_t>(small.total())) >= 0;
+  entries_.at(index) = {image.size(), small.size(), fits ? small : cv::Mat()};
+}
+
+cv::Mat ImageStore::image(std::size_t index) const {
+  if (!entries_[index].image.empty()) return entries_[index].image;
+  const cv::Mat image = read_image(samples_[index].image);
+  if (image.size() != source_size(index))
+    reject("{} changed while floret was using it", samples_[index].image.string());
+  return shrink_(image);
+}
+
+std::size_t ImageStore::held() const {
+  return std::ranges::count_if(entries_, [](const Entry& entry) { return !entry.image.empty(); });
+}
+
+void ImageStore::release() {
+  for (Entry& entry : entries_) entry.image.release();
+}
+
+cv::Mat resized(const cv::Mat& image, cv::Size size, bool average_areas) {
+  if (image.size() == size && image.isContinuous()) return image;
+  cv::Mat result;
+  cv::resize(image, result, size, 0, 0, average_areas && size.width < image.cols ? cv::INTER_AREA : cv::INTER_LINEAR);
+  return result;
+}
+
+}  // namespace floret

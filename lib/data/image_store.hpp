@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+
+#include "data/dataset.hpp"
+
+namespace floret {
+
+/// Bytes that several stores may fill between them.
+using MemoryBudget = std::shared_ptr<std::atomic<std::int64_t>>;
+MemoryBudget make_budget(double gigabytes);
+
+/// A split's images, shrunk once. Those that the budget has no room for are read again each time, with the same result.
+class ImageStore {
+ public:
+  using Shrink = std::function<cv::Mat(const cv::Mat&)>;
+
+  ImageStore(std::vector<Sample> samples, Shrink shrink, MemoryBudget budget);
+
+  /// Hands over a decoded image. Call it once for each, from any threads, before the functions below.
+  void add(std::size_t index, const cv::Mat& image);
+
+  std::size_t count() const { return samples_.size(); }
+  const Sample& sample(std::size_t index) const { return samples_[index]; }
+  cv::Size source_size(std::size_t index) const { return entries_[index].source_size; }
+  cv::Size size(std::size_t index) const { return entries_[index].size; }
+  /// Packed 8-bit BGR, not to be written to.
+  cv::Mat image(std::size_t index) const;
+
+  /// How many images are in memory.
+  std::size_t held() const;
+  /// Frees them.
+  void release();
+
+ private:
+  struct Entry {
+    cv::Size source_size, size;
+    cv::Mat image;
+  };
+
+  std::vector<Sample> samples_;
+  Shrink shrink_;
+  MemoryBudget budget_;
+  std::vector<Entry> entries_;
+};
+
+/// Packed; shares `image`'s pixels if it already has that size.
+cv::Mat resized(const cv::Mat& image, cv::Size size, bool average_areas = false);
+
+}  // namespace floret

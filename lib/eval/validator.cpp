@@ -1,0 +1,88 @@
+#include "eval/validator.hpp"
+
+#include <ATen/Parallel.h>
+
+#include "core/log.hpp"
+
+namespace floret {
+namespace {
+
+constexpr int ultralytics_batch = 32;  // twice its training batch; the grouping affects the padding, and so the scores
+
+cv::Size square_of(cv::Size size) { return {std::max(size.width, size.height), std::max(size.width, size.height)}; }
+
+ImageStore::Shrink shrinker(cv::Size input_size, bool is_v5, bool as_ultralytics) {
+  return [=](const cv::Mat& image) {
+    if (as_ultralytics) return resized(image, stored_size(image.size(), square_of(input_size)), is_v5);
+    return resized(image, fit_letterbox(image.size(), input_size, true).content.size());
+  };
+}
+
+}  // namespace
+
+Validator::Validator(ValidationOptions options, std::vector<Sample> samples, cv::Size input_size, bool is_v5,
+                     MemoryBudget budget)
+    : options_(std::move(options)),
+      input_size_(input_size),
+      is_v5_(is_v5),
+      as_ultralytics_(options_.ap == "ultralytics"),
+      images_(std::move(samples), shrinker(input_size, is_v5, as_ultralytics_), std::move(budget)) {
+  int most_labels = 0;
+  for (std::size_t i = 0; i < images_.count(); ++i)
+    most_labels = std::max<int>(most_labels, images_.sample(i).labels.size());
+  nms_ = {.confidence = options_.min_score,
+          .iou = options_.iou.value_or(is_v5 ? 0.6 : 0.7),
+          .max_detections = options_.max_detections.value_or(std::max(300, 3 * most_labels)),
+          .every_class = as_ultralytics_};
+  if (nms_.max_detections < most_labels)
+    log_warning(fmt::format("val.max_detections is {}, but an image has {} labels; that caps recall",
+                            nms_.max_detections, most_labels));
+}
+
+std::vector<Letterbox> Validator::letterboxes() const {
+  std::vector<cv::Size> sources;
+  std::vector<Letterbox> fits;
+  for (std::size_t i = 0; i < images_.count(); ++i)
+    fits.push_back(fit_letterbox(sources.emplace_back(images_.source_size(i)), input_size_, true));
+  if (!as_ultralytics_) return fits;
+
+  for (const RectBatch& batch : rect_batches(sources, square_of(input_size_).width, ultralytics_batch)) {
+    for (const int i : batch.images) {
+      const cv::Size content = (fits[i] = fit_letterbox(images_.size(i), batch.input, false, false)).content.size();
+      fits[i].source = sources[i];
+      fits[i].scale = {double(content.width) / sources[i].width, double(content.height) / sources[i].height};
+    }
+  }
+  return fits;
+}
+
+Scores Validator::run(nn::Network& network, const Runtime& runtime) const {
+  const std::vector<Letterbox> fits = letterboxes();
+  std::map<std::pair<int, int>, std::vector<int>> by_input;
+  for (int i = 0; i < std::ssize(fits); ++i) by_input[{fits[i].input.width, fits[i].input.height}].push_back(i);
+
+  const std::size_t batch_size = options_.batch.value_or(runtime.device.is_cpu() ? 4 : 32);
+  std::vector<ImageResult> results(fits.size());
+  Progress progress("validating", fits.size(), "images");
+  for (const auto& group : by_input) {
+    const std::span<const int> indices = group.second;
+    for (std::size_t first = 0; first < indices.size(); first += batch_size) {
+      const auto some = indices.subspan(first, std::min(batch_size, indices.size() - first));
+      std::vector<FittedImage> batch(some.size());
+      at::parallel_for(0, std::ssize(some), 1, [&](std::int64_t begin, std::int64_t end) {
+        for (std::int64_t i = begin; i < end; ++i) batch[i] = {images_.image(some[i]), fits[some[i]]};
+      });
+      auto found = predict(network, runtime, batch, nms_, /*clip=*/is_v5_ || !as_ultralytics_);
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        ImageResult& result = results[some[i]] = {images_.sample(some[i]).labels, std::move(found[i])};
+        for (Label& label : result.truth)
+          label.box = scaled(label.box, batch[i].fit.source.width, batch[i].fit.source.height);
+      }
+      progress.advance(some.size());
+    }
+  }
+  return score_detections(results, network.config().class_count(),
+                          as_ultralytics_ ? ApMethod::ultralytics : ApMethod::coco, options_.confidence);
+}
+
+}  // namespace floret

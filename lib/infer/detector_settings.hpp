@@ -1,0 +1,12 @@
+#pragma once
+
+#include <floret/detector.hpp>
+
+#include "core/settings.hpp"
+
+namespace floret {
+
+/// A table of all of `options`, bound to it.
+SettingTable settings_of(DetectorOptions& options);
+
+}  // namespace floret

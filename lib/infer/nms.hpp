@@ -1,0 +1,27 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "core/box.hpp"
+
+namespace floret {
+
+struct NmsOptions {
+  double confidence = 0.25;  ///< A score must be above this
+  double iou = 0.7;          ///< A box is dropped if it overlaps a better one by more than this
+  int max_detections = std::numeric_limits<int>::max();
+  bool every_class = false;  ///< Each class that passes is a candidate, not only the best
+  bool agnostic = false;     ///< Classes suppress each other
+};
+
+/// One image's predictions, row-major: [count, 4] centres and sizes, and [count, classes] scores.
+struct PredictionRows {
+  const float *boxes, *scores;
+  int count, classes;
+};
+
+/// Greedy non-maximum suppression. The result is in descending order of score.
+std::vector<Detection> suppress(const PredictionRows& predictions, const NmsOptions& options);
+
+}  // namespace floret

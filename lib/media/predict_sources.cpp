@@ -1,0 +1,171 @@
+#include "media/predict_sources.hpp"
+
+#include <fmt/ranges.h>
+
+#include <opencv2/videoio.hpp>
+
+#include <deque>
+#include <fstream>
+#include <future>
+#include <sstream>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "data/draw.hpp"
+#include "data/image.hpp"
+
+namespace floret {
+namespace {
+
+/// Rows of class, centre and size in fractions, and score.
+std::string yolo_rows(const FrameResult& result) {
+  std::string text;
+  for (const Detection& detection : result.detections) {
+    const Box box = scaled(detection.box, 1.F / result.size.width, 1.F / result.size.height);
+    text += fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f} {:.5f}\n", detection.class_id, (box.x1 + box.x2) / 2,
+                        (box.y1 + box.y2) / 2, box.width(), box.height(), detection.score);
+  }
+  return text;
+}
+
+/// Decodes the next images, and writes the last results, while the detector works on the present one.
+class PredictionPipeline {
+ public:
+  PredictionPipeline(const Detector& detector, const PredictionOutput& output,
+                     const std::function<void(const FrameResult&)>& report)
+      : detector_(detector), output_(output), report_(report), depth_(std::clamp(cv::getNumberOfCPUs(), 2, 8)) {
+    if (output.folder.empty()) return;
+    create_output_folder(output.folder);
+    json_.exceptions(std::ios::failbit | std::ios::badbit);
+    if (output.json) json_.open(output.folder / "detections.jsonl");
+  }
+
+  void run(const std::vector<MediaFile>& files) {
+    std::deque<std::future<cv::Mat>> decoded;
+    std::vector<std::string> faults;
+    auto unread = files.begin();
+    for (const MediaFile& file : files) {
+      for (; unread != files.end() && decoded.size() < depth_; ++unread)
+        decoded.push_back(std::async(std::launch::async,
+                                     [unread] { return unread->is_video ? cv::Mat() : read_image(unread->file); }));
+      try {
+        file.is_video ? run_video(file) : run_image(file, decoded.front().get());
+      } catch (const InputError& error) {
+        faults.emplace_back(error.what());
+      }
+      decoded.pop_front();
+    }
+    wait_for_writes(0);
+    if (!faults.empty())
+      reject("{} of {} files were not read:\n{}", faults.size(), files.size(), fmt::join(faults, "\n"));
+  }
+
+ private:
+  bool saves(bool kind) const { return kind && !output_.folder.empty(); }
+
+  fs::path place(const char* subfolder, const fs::path& name, const char* extension) const {
+    fs::path file = output_.folder / subfolder / name += extension;
+    fs::create_directories(file.parent_path());
+    return file;
+  }
+
+  FrameResult detect(const MediaFile& file, std::optional<int> frame, const cv::Mat& image) {
+    FrameResult result{file.file, frame, image.size(), detector_.detect(image)};
+    report_(result);
+    if (saves(output_.json)) json_ << to_text(to_json(result, detector_.names())) << '\n' << std::flush;
+    if (saves(output_.labels)) {
+      const fs::path name = frame ? file.name / fmt::format("{:06}", *frame) : file.name;
+      write_later([target = place("labels", name, ".txt"), text = yolo_rows(result)] { write_file(target, text); });
+    }
+    return result;
+  }
+
+  void run_image(const MediaFile& file, cv::Mat image) {
+    const FrameResult result = detect(file, std::nullopt, image);
+    if (!saves(output_.pictures)) return;
+    write_later([this, result, image = std::move(image), target = place("pictures", file.name, ".jpg")] {
+      draw_detections(image, result.detections, detector_.names());
+      write_image(target, image);
+    });
+  }
+
+  void run_video(const MediaFile& file) {
+    cv::VideoCapture capture(fs::absolute(file.file).string());
+    cv::VideoWriter writer;
+    int count = 0;
+    for (cv::Mat image; capture.read(image); ++count) {
+      const FrameResult result = detect(file, count, image);
+      if (!saves(output_.pictures)) continue;
+      if (count == 0) open_video(writer, file, capture.get(cv::CAP_PROP_FPS), image.size());
+      draw_detections(image, result.detections, detector_.names());
+      writer.write(image);
+    }
+    if (count == 0) reject("{}: not a video that this OpenCV can read", file.file.string());
+  }
+
+  void open_video(cv::VideoWriter& writer, const MediaFile& file, double rate, cv::Size size) const {
+    const bool is_avi = file.file.extension() == ".avi";
+    const fs::path target = fs::absolute(place("pictures", file.name, is_avi ? ".avi" : ".mp4"));
+    const int codec =
+        is_avi ? cv::VideoWriter::fourcc('M', 'J', 'P', 'G') : cv::VideoWriter::fourcc('m', 'p', '4', 'v');
+    if (!writer.open(target.string(), codec, rate > 0 ? rate : 30, size))
+      throw std::runtime_error(fmt::format("cannot write the video {}", target.string()));
+  }
+
+  void write_later(std::function<void()> write) {
+    wait_for_writes(depth_);
+    writes_.push_back(std::async(std::launch::async, std::move(write)));
+  }
+
+  void wait_for_writes(std::size_t allowed) {
+    while (writes_.size() > allowed) {
+      std::future<void> oldest = std::move(writes_.front());
+      writes_.pop_front();
+      oldest.get();
+    }
+  }
+
+  const Detector& detector_;
+  const PredictionOutput& output_;
+  const std::function<void(const FrameResult&)>& report_;
+  std::size_t depth_;
+  std::ofstream json_;
+  std::deque<std::future<void>> writes_;
+};
+
+}  // namespace
+
+Json to_json(const FrameResult& result, const std::vector<std::string>& names) {
+  const auto rounded = [](double value, double steps) { return std::round(value * steps) / steps; };
+  Json detections = Json::array();
+  for (const auto& [box, score, class_id] : result.detections) {
+    detections.push_back(
+        {{"box", {rounded(box.x1, 1e3), rounded(box.y1, 1e3), rounded(box.x2, 1e3), rounded(box.y2, 1e3)}},
+         {"score", rounded(score, 1e6)},
+         {"class", class_id},
+         {"name", names.at(class_id)}});
+  }
+  Json json{{"image", result.file.string()},
+            {"width", result.size.width},
+            {"height", result.size.height},
+            {"detections", detections}};
+  if (result.frame) json["frame"] = *result.frame;
+  return json;
+}
+
+void PredictionOutput::choose(const std::string& kinds) {
+  const std::map<std::string, bool*> flags{{"pictures", &pictures}, {"labels", &labels}, {"json", &json}};
+  pictures = labels = json = false;
+  std::istringstream list(kinds);
+  for (std::string kind; std::getline(list, kind, ',');) {
+    if (!flags.contains(kind)) reject("cannot save '{}'; the kinds are pictures, labels and json", printable(kind));
+    *flags.at(kind) = true;
+  }
+}
+
+void predict_sources(const Detector& detector, const std::vector<MediaFile>& files, const PredictionOutput& output,
+                     const std::function<void(const FrameResult&)>& report) {
+  PredictionPipeline(detector, output, report).run(files);
+}
+
+}  // namespace floret

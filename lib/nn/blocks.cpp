@@ -1,0 +1,65 @@
+#include "nn/blocks.hpp"
+
+namespace floret::nn {
+namespace {
+
+std::vector<std::shared_ptr<Block>> add_bottlenecks(Module& owner, const BlockSpec& spec, int first_kernel,
+                                                    const MakeAttention& attention) {
+  std::vector<std::shared_ptr<Block>> bottlenecks(spec.repeats);
+  for (int i = 0; i < spec.repeats; ++i)
+    bottlenecks[i] =
+        owner.add<Bottleneck>("m." + std::to_string(i), spec.outputs / 2, first_kernel, spec.residual, attention);
+  return bottlenecks;
+}
+
+}  // namespace
+
+Bottleneck::Bottleneck(int channels, int first_kernel, bool residual, const MakeAttention& attention)
+    : cv1_(add<Conv>("cv1", channels, channels, first_kernel)),
+      cv2_(add<Conv>("cv2", channels, channels, 3)),
+      residual_(residual) {
+  if (!attention) return;
+  // On its own stream, attention leaves the weights that follow it as they are without it.
+  const SeedScope seed("attention");
+  attention_ = adopt("ema", attention(channels));
+}
+
+Tensor Bottleneck::forward(const Tensor& x) {
+  Tensor y = cv2_->forward(cv1_->forward(x));
+  if (attention_) y = attention_->forward(y);
+  return residual_ ? y + x : y;
+}
+
+C2f::C2f(const BlockSpec& spec, const MakeAttention& attention)
+    : cv1_(add<Conv>("cv1", spec.inputs, spec.outputs)),
+      cv2_(add<Conv>("cv2", (2 + spec.repeats) * spec.outputs / 2, spec.outputs)),
+      bottlenecks_(add_bottlenecks(*this, spec, 3, attention)) {}
+
+Tensor C2f::forward(const Tensor& x) {
+  std::vector<Tensor> parts = ops::halves(cv1_->forward(x));
+  for (const auto& bottleneck : bottlenecks_) parts.push_back(bottleneck->forward(parts.back()));
+  return cv2_->forward(ops::concat(parts));
+}
+
+C3::C3(const BlockSpec& spec, const MakeAttention& attention)
+    : cv1_(add<Conv>("cv1", spec.inputs, spec.outputs / 2)),
+      cv2_(add<Conv>("cv2", spec.inputs, spec.outputs / 2)),
+      cv3_(add<Conv>("cv3", spec.outputs, spec.outputs)),
+      bottlenecks_(add_bottlenecks(*this, spec, 1, attention)) {}
+
+Tensor C3::forward(const Tensor& x) {
+  Tensor deep = cv1_->forward(x);
+  for (const auto& bottleneck : bottlenecks_) deep = bottleneck->forward(deep);
+  return cv3_->forward(ops::concat({deep, cv2_->forward(x)}));
+}
+
+Sppf::Sppf(int inputs, int outputs, bool first_silu)
+    : cv1_(add<Conv>("cv1", inputs, inputs / 2, 1, 1, first_silu)), cv2_(add<Conv>("cv2", 2 * inputs, outputs)) {}
+
+Tensor Sppf::forward(const Tensor& x) {
+  std::vector<Tensor> parts{cv1_->forward(x)};
+  while (parts.size() < 4) parts.push_back(ops::max_pool(parts.back(), 5));
+  return cv2_->forward(ops::concat(parts));
+}
+
+}  // namespace floret::nn

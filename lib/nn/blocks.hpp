@@ -1,0 +1,53 @@
+#pragma once
+
+#include "nn/module.hpp"
+#include "nn/registry.hpp"
+
+namespace floret::nn {
+
+/// Makes the attention module of a bottleneck with that many channels. May be empty.
+using MakeAttention = std::function<std::shared_ptr<Block>(int channels)>;
+
+/// The WED-YOLO paper does not say where EMA goes. Before the residual sum, it keeps each pretrained name and skip
+/// path.
+class Bottleneck : public Block {
+ public:
+  Bottleneck(int channels, int first_kernel, bool residual, const MakeAttention& attention);
+  Tensor forward(const Tensor& x) override;
+
+ private:
+  std::shared_ptr<Block> cv1_, cv2_, attention_;
+  bool residual_;
+};
+
+class C2f : public Block {
+ public:
+  C2f(const BlockSpec& spec, const MakeAttention& attention);
+  Tensor forward(const Tensor& x) override;
+
+ private:
+  std::shared_ptr<Block> cv1_, cv2_;
+  std::vector<std::shared_ptr<Block>> bottlenecks_;
+};
+
+class C3 : public Block {
+ public:
+  C3(const BlockSpec& spec, const MakeAttention& attention);
+  Tensor forward(const Tensor& x) override;
+
+ private:
+  std::shared_ptr<Block> cv1_, cv2_, cv3_;
+  std::vector<std::shared_ptr<Block>> bottlenecks_;
+};
+
+/// Some Ultralytics releases, 8.4.25 among them, build it without the first SiLU.
+class Sppf : public Block {
+ public:
+  Sppf(int inputs, int outputs, bool first_silu);
+  Tensor forward(const Tensor& x) override;
+
+ private:
+  std::shared_ptr<Block> cv1_, cv2_;
+};
+
+}  // namespace floret::nn

@@ -1,0 +1,32 @@
+#include "nn/cbam.hpp"
+
+namespace floret::nn {
+
+/// Applied to each pixel of a map.
+class Cbam::Linear : public Block {
+ public:
+  Linear(int inputs, int outputs)
+      : weight_(register_parameter("weight", initial_weights({outputs, inputs}, inputs))),
+        bias_(register_parameter("bias", initial_weights({outputs}, inputs))) {}
+
+  Tensor forward(const Tensor& x) override { return ops::conv(x, weight_.unsqueeze(2).unsqueeze(3), bias_, 1, 0); }
+
+ private:
+  Tensor weight_, bias_;
+};
+
+Cbam::Cbam(int channels)
+    : squeeze_(add<Linear>("ChannelGate.mlp.1", channels, std::max(channels / 16, 1))),
+      expand_(add<Linear>("ChannelGate.mlp.3", std::max(channels / 16, 1), channels)),
+      spatial_(add<Convolution>("SpatialGate.spatial.conv", 2, 1, 7, 1, false)),
+      spatial_norm_(add<BatchNorm>("SpatialGate.spatial.bn", 1, 1e-5, 0.01)) {}
+
+Tensor Cbam::forward(const Tensor& x) {
+  // amax, unlike max and adaptive pooling, has a deterministic gradient on a GPU.
+  const auto mlp = [&](const Tensor& pooled) { return expand_->forward(squeeze_->forward(pooled).relu()); };
+  const Tensor y = x * (mlp(ops::mean(x, {2, 3})) + mlp(x.amax({2, 3}, true))).sigmoid();
+  const Tensor summary = ops::concat({y.amax(1, true), y.mean(1, true)});
+  return y * spatial_norm_->forward(spatial_->forward(summary), false).sigmoid();
+}
+
+}  // namespace floret::nn

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "nn/model_config.hpp"
+#include "nn/module.hpp"
+#include "ops/assign_kernel.hpp"
+
+namespace floret::nn {
+
+/// What a head gives the loss.
+struct RawOutput {
+  ops::CellGrid grid;
+  /// v8: box logits [batch, cells, 4 × bins], then class logits [batch, cells, classes].
+  /// v5: for each level, [batch, cells × anchors, 5 + classes], with the anchors of a cell together.
+  std::vector<Tensor> tensors;
+};
+
+/// Predictions in fp32, each [batch, predictions, …].
+struct Decoded {
+  Tensor boxes;       ///< Centre and size, in input pixels
+  Tensor classes;     ///< Probabilities
+  Tensor objectness;  ///< v5 only; a score is this times the class probability
+};
+
+struct HeadInput {
+  int channels, stride;
+};
+
+class Head : public Module {
+ public:
+  explicit Head(const std::vector<HeadInput>& inputs);
+  virtual RawOutput forward(const std::vector<Tensor>& maps) = 0;
+  virtual Decoded decode(const RawOutput& raw) const = 0;
+
+  const std::vector<int>& strides() const { return strides_; }
+
+ private:
+  std::vector<int> strides_;
+};
+
+class HeadV8 : public Head {
+ public:
+  HeadV8(const ModelConfig& config, const std::vector<HeadInput>& inputs);
+  RawOutput forward(const std::vector<Tensor>& maps) override;
+  Decoded decode(const RawOutput& raw) const override;
+
+ private:
+  using Branch = std::array<std::shared_ptr<Block>, 3>;
+  Branch add_branch(const std::string& path, int inputs, int hidden, int outputs, double bias);
+
+  std::vector<Branch> box_branches_, class_branches_;
+};
+
+class HeadV5 : public Head {
+ public:
+  HeadV5(const ModelConfig& config, const std::vector<HeadInput>& inputs);
+  RawOutput forward(const std::vector<Tensor>& maps) override;
+  Decoded decode(const RawOutput& raw) const override;
+
+ private:
+  std::vector<std::shared_ptr<Convolution>> outputs_;
+  Tensor anchors_;  ///< [levels, anchors, 2] in cells
+};
+
+ops::CellGrid cell_grid(int width, int height, const std::vector<int>& strides);
+
+/// [cells, 3]: the x and y of each cell's point, in cells of its level, and the stride.
+Tensor cell_points(const ops::CellGrid& grid, at::Device device);
+
+/// The distance to each side in cells, […, 4], from its distribution over bins, […, 4 × bins].
+Tensor expected_sides(const Tensor& box_logits);
+
+/// The anchors fitted to COCO. A level that has none there gets those of stride 8, scaled.
+Anchors default_anchors(const std::vector<int>& strides);
+
+}  // namespace floret::nn

@@ -1,0 +1,106 @@
+#include "nn/module.hpp"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <fmt/ranges.h>
+
+#include "core/error.hpp"
+#include "core/random.hpp"
+#include "core/text.hpp"
+
+namespace floret::nn {
+namespace {
+
+std::recursive_mutex generator_mutex;
+
+at::Generator global_generator() { return at::detail::getDefaultCPUGenerator(); }
+
+void start_stream(std::uint64_t seed, const std::string& name) {
+  for (const unsigned char letter : name) seed = Random{seed, letter}.bits();
+  global_generator().set_current_seed(seed);
+}
+
+}  // namespace
+
+void Module::adopt_module(const std::string& path, const std::shared_ptr<torch::nn::Module>& child) {
+  torch::nn::Module* parent = this;
+  std::size_t start = 0;
+  for (std::size_t dot = path.find('.'); dot != std::string::npos; dot = path.find('.', start = dot + 1)) {
+    const std::string name = path.substr(start, dot - start);
+    const auto children = parent->named_children();
+    parent =
+        (children.contains(name) ? children[name] : parent->register_module(name, std::make_shared<Module>())).get();
+  }
+  parent->register_module(path.substr(start), child);
+}
+
+TensorMap Module::state() const {
+  TensorMap tensors;
+  for (const auto& item : named_parameters()) tensors[item.key()] = item.value();
+  for (const auto& item : named_buffers()) tensors[item.key()] = item.value();
+  return tensors;
+}
+
+void copy_exactly(const TensorMap& from, const TensorMap& into) {
+  for (const auto& [name, tensor] : from)
+    if (!into.contains(name)) reject("the network has no place for the tensor {}", printable(name));
+  for (const auto& [name, tensor] : into) {
+    if (!from.contains(name)) reject("the tensor {} is missing", name);
+    const Tensor& given = from.at(name);
+    if (given.sizes() != tensor.sizes())
+      reject("the tensor {} is {}, where the network needs {}", name, given.sizes().vec(), tensor.sizes().vec());
+    tensor.detach().copy_(given.detach());
+  }
+}
+
+TensorMap copied_to_cpu(const TensorMap& tensors) {
+  TensorMap copies;
+  for (const auto& [name, tensor] : tensors)
+    copies[name] = at::empty(tensor.sizes(), tensor.scalar_type()).copy_(tensor.detach());
+  return copies;
+}
+
+SeedScope::SeedScope(std::uint64_t seed, const std::string& name)
+    : lock_(generator_mutex), outer_state_(global_generator().get_state()) {
+  start_stream(seed, name);
+}
+
+SeedScope::SeedScope(const std::string& name) : lock_(generator_mutex), outer_state_(global_generator().get_state()) {
+  start_stream(at::empty({}, at::kLong).random_().item<std::int64_t>(), name);
+}
+
+SeedScope::~SeedScope() { global_generator().set_state(outer_state_); }
+
+Tensor initial_weights(at::IntArrayRef shape, int fan_in) {
+  const double bound = 1 / std::sqrt(fan_in);
+  return at::empty(shape).uniform_(-bound, bound);
+}
+
+Convolution::Convolution(int inputs, int outputs, int kernel, int stride, bool biased) : stride_(stride) {
+  const int fan_in = inputs * kernel * kernel;
+  weight =
+      register_parameter("weight", ops::from_nhwc(initial_weights({outputs, kernel, kernel, inputs}, fan_in)).detach());
+  if (biased) bias = register_parameter("bias", initial_weights({outputs}, fan_in));
+}
+
+Tensor Convolution::forward(const Tensor& x) { return ops::conv(x, weight, bias, stride_, (weight.size(2) - 1) / 2); }
+
+BatchNorm::BatchNorm(int channels, double eps, double momentum)
+    : state_{register_parameter("weight", at::ones(channels)),
+             register_parameter("bias", at::zeros(channels)),
+             register_buffer("running_mean", at::zeros(channels)),
+             register_buffer("running_var", at::ones(channels)),
+             eps,
+             momentum} {
+  register_buffer("num_batches_tracked", at::zeros({}, at::kLong));  // unused with a fixed momentum
+}
+
+Tensor BatchNorm::forward(const Tensor& x, bool silu) { return ops::batch_norm(x, state_, is_training(), silu); }
+
+Conv::Conv(int inputs, int outputs, int kernel, int stride, bool silu)
+    : conv_(add<Convolution>("conv", inputs, outputs, kernel, stride, false)),
+      bn_(add<BatchNorm>("bn", outputs, 1e-3, 0.03)),
+      silu_(silu) {}
+
+Tensor Conv::forward(const Tensor& x) { return bn_->forward(conv_->forward(x), silu_); }
+
+}  // namespace floret::nn

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <map>
+#include <mutex>
+
+#include "ops/batch_norm.hpp"
+#include "ops/ops.hpp"
+
+namespace floret::nn {
+
+using TensorMap = std::map<std::string, Tensor>;
+
+/// Throws InputError, naming what differs, unless both have the same names and shapes.
+void copy_exactly(const TensorMap& from, const TensorMap& into);
+TensorMap copied_to_cpu(const TensorMap& tensors);
+
+/// Tensor names follow upstream's, so that its checkpoints load unchanged.
+class Module : public torch::nn::Module {
+ public:
+  /// Registers `child` under a path that may have dots, such as "m.0".
+  template <class Child>
+  std::shared_ptr<Child> adopt(const std::string& path, std::shared_ptr<Child> child) {
+    adopt_module(path, child);
+    return child;
+  }
+
+  template <class Child, class... Args>
+  std::shared_ptr<Child> add(const std::string& path, Args&&... args) {
+    return adopt(path, std::make_shared<Child>(std::forward<Args>(args)...));
+  }
+
+  /// Parameters and buffers by name. They are the live tensors.
+  TensorMap state() const;
+
+ private:
+  void adopt_module(const std::string& path, const std::shared_ptr<torch::nn::Module>& child);
+};
+
+/// A module from one map to another.
+class Block : public Module {
+ public:
+  virtual Tensor forward(const Tensor& x) = 0;
+};
+
+/// While it lives, new modules draw their weights from a stream that only `seed` and `name` decide, so that a layer
+/// starts the same in every model that has it. LibTorch's global generator is put back afterwards.
+class SeedScope {
+ public:
+  SeedScope(std::uint64_t seed, const std::string& name);
+  /// Branches off the current stream without advancing it.
+  explicit SeedScope(const std::string& name);
+  SeedScope(const SeedScope&) = delete;
+  SeedScope& operator=(const SeedScope&) = delete;
+  ~SeedScope();
+
+ private:
+  std::unique_lock<std::recursive_mutex> lock_;
+  Tensor outer_state_;
+};
+
+/// A convolution alone. Its padding keeps the size, or halves it at stride 2.
+class Convolution : public Block {
+ public:
+  Convolution(int inputs, int outputs, int kernel, int stride, bool biased);
+  Tensor forward(const Tensor& x) override;
+
+  Tensor weight, bias;
+
+ private:
+  int stride_;
+};
+
+class BatchNorm : public Module {
+ public:
+  BatchNorm(int channels, double eps, double momentum);
+  Tensor forward(const Tensor& x, bool silu);
+
+ private:
+  ops::BatchNormState state_;
+};
+
+/// Convolution, batch normalisation and SiLU.
+class Conv : public Block {
+ public:
+  Conv(int inputs, int outputs, int kernel = 1, int stride = 1, bool silu = true);
+  Tensor forward(const Tensor& x) override;
+
+ private:
+  std::shared_ptr<Convolution> conv_;
+  std::shared_ptr<BatchNorm> bn_;
+  bool silu_;
+};
+
+/// Uniform in ±1/√fan_in, which is LibTorch's default for convolutions and linear layers.
+Tensor initial_weights(at::IntArrayRef shape, int fan_in);
+
+}  // namespace floret::nn

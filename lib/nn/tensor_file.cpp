@@ -1,0 +1,72 @@
+#include "nn/tensor_file.hpp"
+
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/safetensors.hpp"
+#include "core/text.hpp"
+
+namespace floret::nn {
+namespace {
+
+struct StoredType {
+  std::string_view name;
+  at::ScalarType type;
+};
+constexpr std::array<StoredType, 8> stored_types{{{"F64", at::kDouble},
+                                                  {"F32", at::kFloat},
+                                                  {"F16", at::kHalf},
+                                                  {"BF16", at::kBFloat16},
+                                                  {"I64", at::kLong},
+                                                  {"I32", at::kInt},
+                                                  {"I8", at::kChar},
+                                                  {"U8", at::kByte}}};
+
+}  // namespace
+
+TensorFile TensorFile::parse(std::string_view bytes) {
+  const Safetensors contents = parse_safetensors(bytes);
+  TensorFile result{contents.metadata, {}};
+  for (const auto& [name, entry] : contents.tensors) {
+    const Tensor tensor = at::empty(entry.shape, std::ranges::find(stored_types, entry.type, &StoredType::name)->type);
+    std::ranges::copy(entry.bytes, static_cast<char*>(tensor.data_ptr()));
+    result.tensors[name] = tensor;
+  }
+  return result;
+}
+
+TensorFile TensorFile::read(const fs::path& file) {
+  const std::string bytes = read_file(file);
+  return with_origin(file.string(), [&] { return parse(bytes); });
+}
+
+void TensorFile::write(const fs::path& file) const {
+  Safetensors contents{metadata, {}};
+  std::vector<Tensor> packed;
+  for (const auto& [name, tensor] : tensors) {
+    const Tensor& data = packed.emplace_back(tensor.detach().cpu().contiguous());
+    contents.tensors[name] = {std::string(std::ranges::find(stored_types, data.scalar_type(), &StoredType::type)->name),
+                              data.sizes().vec(),
+                              {static_cast<const char*>(data.const_data_ptr()), data.nbytes()}};
+  }
+  write_file(file, serialise(contents));
+}
+
+void TensorFile::set_format(const std::string& kind, int version) {
+  metadata["floret"] = kind;
+  metadata["format_version"] = std::to_string(version);
+}
+
+void TensorFile::require_format(const std::string& kind, int version) const {
+  if (!metadata.contains("floret")) reject("this safetensors file was not written by floret");
+  if (text("floret") != kind) reject("this is a floret {} file, not a {} file", printable(text("floret")), kind);
+  const Json found = parse_json(text("format_version"), "format_version");
+  if (!found.is_number_unsigned() || found > version)
+    reject("its format version is {}, and this floret reads up to {}; update floret", to_text(found), version);
+}
+
+const std::string& TensorFile::text(const std::string& key) const {
+  if (!metadata.contains(key)) reject("its metadata lacks '{}'", key);
+  return metadata.at(key);
+}
+
+}  // namespace floret::nn

@@ -1,0 +1,20 @@
+#include "nn/upsamplers.hpp"
+
+#include "ops/dysample.hpp"
+
+namespace floret::nn {
+
+DySample::DySample(int channels) {
+  constexpr int groups = 4;
+  offset_ = add<Convolution>("offset", channels, 8 * groups, 1, 1, true);
+  offset_->weight.detach().normal_(0, 0.001);
+  offset_->bias.detach().zero_();
+  const Tensor centres = at::tensor({-1.F, 1.F, -1.F, 1.F, -1.F, -1.F, 1.F, 1.F}).view({2, 1, 4}) / 4;
+  initial_offsets_ = register_buffer("init_pos", centres.repeat({1, groups, 1}).view({1, -1, 1, 1}));
+}
+
+Tensor DySample::forward(const Tensor& x) {
+  return ops::dysample(x, 0.25 * offset_->forward(x).to(at::kFloat) + initial_offsets_);
+}
+
+}  // namespace floret::nn

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <opencv2/core/types.hpp>
+
+#include "nn/network.hpp"
+#include "nn/tensor_file.hpp"
+
+namespace floret::nn {
+
+/// All that is needed to run a trained model.
+struct Weights {
+  ModelConfig model;
+  std::vector<std::string> names;
+  cv::Size input_size{640, 640};
+  double confidence = 0.25;  ///< The score above which a detection is reported
+  TensorMap tensors;
+
+  /// Reads a floret .safetensors file, or an Ultralytics or YOLOv5 .pt file, whatever its extension.
+  static Weights read(const fs::path& file);
+  void write(const fs::path& file) const;
+
+  /// On the CPU, in evaluation mode.
+  std::shared_ptr<Network> build() const;
+};
+
+/// Copies each tensor of `source` that has the role and shape of one in `target`. Returns the share of the target's
+/// parameters that it filled. Anchors stay as the target's config has them.
+double transfer(const Network& source, Network& target);
+
+}  // namespace floret::nn

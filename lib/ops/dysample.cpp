@@ -1,0 +1,85 @@
+#include "ops/dysample.hpp"
+
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "ops/dysample_kernel.hpp"
+#include "ops/launch.hpp"
+#include "ops/ops.hpp"
+
+namespace floret::ops {
+namespace {
+
+// Both forms take and return [batch, height, width, channels].
+
+Tensor resample_plain(const Tensor& x, const Tensor& offsets) {
+  const std::int64_t batch = x.size(0), height = x.size(1), width = x.size(2), groups = offsets.size(3) / 8;
+  // By axis, then [batch, height, sub-row, width, sub-column, group], which is the output's order.
+  const Tensor moves = offsets.unflatten(3, {2, groups, 2, 2}).permute({3, 0, 1, 5, 2, 6, 4});
+  const auto count = [&](std::int64_t n) { return at::arange(n, offsets.options().dtype(at::kLong)); };
+  const Tensor xs = (moves[0] + count(width).view({-1, 1, 1})).nan_to_num().clamp(0, width - 1);
+  const Tensor ys = (moves[1] + count(height).view({-1, 1, 1, 1, 1})).nan_to_num().clamp(0, height - 1);
+  const Tensor left = xs.to(at::kLong), top = ys.to(at::kLong);
+  const Tensor right = (left + 1).clamp_max(width - 1), bottom = (top + 1).clamp_max(height - 1);
+
+  const Tensor table = x.reshape({batch, height * width * groups, -1});
+  const auto at_corner = [&](const Tensor& row, const Tensor& column) {
+    return take_rows(table, ((row * width + column) * groups + count(groups)).reshape({batch, -1}));
+  };
+  const Tensor along_x = (xs - left).reshape({batch, -1, 1}).to(x.scalar_type());
+  const Tensor along_y = (ys - top).reshape({batch, -1, 1}).to(x.scalar_type());
+  return at::lerp(at::lerp(at_corner(top, left), at_corner(top, right), along_x),
+                  at::lerp(at_corner(bottom, left), at_corner(bottom, right), along_x), along_y)
+      .view({batch, 2 * height, 2 * width, -1});
+}
+
+ResampleGeometry geometry_of(const Tensor& x, const Tensor& offsets, bool fine) {
+  const int channels = x.size(3), groups = offsets.size(3) / 8;
+  return {elements<float>(offsets), int(x.size(1)), int(x.size(2)), channels, groups, fine ? 1 : channels / groups};
+}
+
+/// An image is one run, which lets the CPU add its input gradients without atomics.
+template <class Kernel>
+void launch_by_image(const Tensor& x, const Kernel& kernel) {
+  launch(x.device(), x.size(0), 4 * (x.numel() / x.size(0)) / kernel.geometry.span, kernel);
+}
+
+struct ResampleTuned : torch::autograd::Function<ResampleTuned> {
+  using Context = torch::autograd::AutogradContext;
+
+  static Tensor forward(Context* context, const Tensor& x, const Tensor& offsets, bool fine) {
+    context->save_for_backward({x, offsets});
+    context->saved_data["fine"] = fine;
+    Tensor y = at::empty({x.size(0), 2 * x.size(1), 2 * x.size(2), x.size(3)}, x.options());
+    with_element_type(x, [&]<class T>(T) {
+      launch_by_image(x, ResampleForward<T>{geometry_of(x, offsets, fine), elements<T>(x), elements<T>(y)});
+    });
+    return y;
+  }
+
+  static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
+    const std::vector<Tensor> saved = context->get_saved_variables();
+    const Tensor &x = saved[0], &offsets = saved[1], dy = incoming[0].contiguous();
+    // The largest gradient becomes 2^36 steps, which leaves room for 2^27 of them in a sum.
+    const auto [lowest, highest] = at::aminmax(dy);
+    const Tensor scale = 0x1p36 / at::maximum(-lowest, highest).to(at::kFloat).clamp_min(0x1p-80);
+    const Tensor steps = at::zeros(x.sizes(), x.options().dtype(at::kLong)), d_offsets = at::empty_like(offsets);
+    with_element_type(x, [&]<class T>(T) {
+      launch_by_image(
+          x, ResampleInputGradient<T>{geometry_of(x, offsets, context->saved_data["fine"].toBool()), elements<T>(dy),
+                                      elements<float>(scale), elements<std::int64_t>(steps)});
+      launch_by_image(x, ResampleOffsetGradient<T>{geometry_of(x, offsets, false), elements<T>(x), elements<T>(dy),
+                                                   elements<float>(d_offsets)});
+    });
+    return {steps.to(at::kFloat).div_(scale).to(x.scalar_type()), d_offsets, {}};
+  }
+};
+
+}  // namespace
+
+Tensor dysample(const Tensor& x, const Tensor& offsets) {
+  if (PathScope::current() == Path::plain) return from_nhwc(resample_plain(to_nhwc(x), to_nhwc(offsets)));
+  const Tensor y = ResampleTuned::apply(kernel_input(to_nhwc(x)), to_nhwc(offsets).contiguous(), wants_fine_items(x));
+  return from_nhwc(y.to(x.scalar_type()));
+}
+
+}  // namespace floret::ops

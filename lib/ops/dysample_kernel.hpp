@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ops/bf16.hpp"
+
+namespace floret::ops {
+
+/// An output pixel's place between four input pixels, for one group of channels.
+struct SamplePoint {
+  std::int64_t output, offset;       ///< Indices of its first channel, and of its offset along x
+  std::int64_t corner, right, down;  ///< Index of the top left input, and the steps to the others
+  float along_x, along_y;            ///< From 0 to 1
+  bool free_x, free_y;               ///< False where the border holds the position
+};
+
+/// All maps are channels-last. An item is `span` consecutive channels, within one group, of one output pixel.
+struct ResampleGeometry {
+  const float* offsets;
+  int height, width, channels, groups, span;
+
+  FLORET_KERNEL SamplePoint locate(std::int64_t item) const {
+    const std::int64_t output = item * span;
+    const int pixel = output / channels, channel = output % channels;
+    const int column = pixel % (2 * width), row = pixel / (2 * width) % (2 * height),
+              image = pixel / (4 * width * height);
+    const std::int64_t first_pixel = std::int64_t{image} * height * width;
+    const std::int64_t offset = (first_pixel + row / 2 * width + column / 2) * 8 * groups +
+                                4 * (channel / (channels / groups)) + 2 * (row % 2) + column % 2;
+    const float raw_x = (column >> 1) + offsets[offset], raw_y = (row >> 1) + offsets[offset + 4 * groups];
+    const float x = bounded(raw_x, 0.F, width - 1.F), y = bounded(raw_y, 0.F, height - 1.F);
+    const int left = static_cast<int>(x), top = static_cast<int>(y);
+    return {output,
+            offset,
+            (first_pixel + top * width + left) * channels + channel,
+            left + 1 < width ? channels : 0,
+            top + 1 < height ? width * channels : 0,
+            x - left,
+            y - top,
+            raw_x == x,
+            raw_y == y};
+  }
+};
+
+template <class T>
+struct ResampleForward {
+  ResampleGeometry geometry;
+  const T* input;
+  T* output;
+
+  FLORET_KERNEL void operator()(std::int64_t item) const {
+    const SamplePoint p = geometry.locate(item);
+    const T* __restrict in = input + p.corner;
+    T* __restrict out = output + p.output;
+    for (int c = 0; c < geometry.span; ++c) {
+      const float top = widened(in[c]) * (1 - p.along_x) + widened(in[c + p.right]) * p.along_x;
+      const float bottom = widened(in[c + p.down]) * (1 - p.along_x) + widened(in[c + p.down + p.right]) * p.along_x;
+      put(out[c], top + (bottom - top) * p.along_y);
+    }
+  }
+};
+
+/// Many outputs add into one input. They do so in fixed point, where the order of additions does not matter.
+template <class T>
+struct ResampleInputGradient {
+  ResampleGeometry geometry;
+  const T* output_gradient;
+  const float* scale;  ///< Fixed-point steps in 1; zero or NaN if the gradient is not finite
+  std::int64_t* input_gradient;
+
+  FLORET_KERNEL void operator()(std::int64_t item) const {
+    if (!(*scale > 0)) return;
+    const SamplePoint p = geometry.locate(item);
+    const T* __restrict from = output_gradient + p.output;
+    for (int tap = 0; tap < 4; ++tap) {
+      const float weight = *scale * (tap % 2 ? p.along_x : 1 - p.along_x) * (tap / 2 ? p.along_y : 1 - p.along_y);
+      std::int64_t* __restrict to = input_gradient + p.corner + tap % 2 * p.right + tap / 2 * p.down;
+      for (int c = 0, span = geometry.span; c < span; ++c) {
+        const auto steps = static_cast<std::int64_t>(weight * widened(from[c]));
+#ifdef __CUDA_ARCH__
+        atomicAdd(reinterpret_cast<unsigned long long*>(to + c), static_cast<unsigned long long>(steps));
+#else
+        to[c] += steps;
+#endif
+      }
+    }
+  }
+};
+
+/// `geometry.span` must be a whole group.
+template <class T>
+struct ResampleOffsetGradient {
+  ResampleGeometry geometry;
+  const T *input, *output_gradient;
+  float* offset_gradient;
+
+  FLORET_KERNEL void operator()(std::int64_t item) const {
+    const SamplePoint p = geometry.locate(item);
+    const T* in = input + p.corner;
+    float by_x = 0, by_y = 0;
+#ifndef __CUDACC__
+#pragma omp simd reduction(+ : by_x, by_y)
+#endif
+    for (int c = 0; c < geometry.span; ++c) {
+      const float a = widened(in[c]), b = widened(in[c + p.right]);
+      const float d = widened(in[c + p.down]), e = widened(in[c + p.down + p.right]);
+      const float gradient = widened(output_gradient[p.output + c]);
+      by_x += gradient * ((b - a) * (1 - p.along_y) + (e - d) * p.along_y);
+      by_y += gradient * ((d - a) * (1 - p.along_x) + (e - b) * p.along_x);
+    }
+    offset_gradient[p.offset] = p.free_x ? by_x : 0;
+    offset_gradient[p.offset + 4 * geometry.groups] = p.free_y ? by_y : 0;
+  }
+};
+
+}  // namespace floret::ops

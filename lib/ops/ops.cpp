@@ -1,0 +1,80 @@
+#include "ops/ops.hpp"
+
+namespace floret::ops {
+namespace {
+
+thread_local double counted_flops = 0;
+
+Tensor uncounted_conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
+  const auto type = x.scalar_type();
+  // This form takes cuDNN's switches as arguments, so a host program's global ones are neither read nor changed.
+  return at::_convolution(x, weight.to(type), bias.defined() ? bias.to(type) : bias, {stride, stride},
+                          {padding, padding}, {1, 1}, /*transposed=*/false, {0, 0}, /*groups=*/1, /*benchmark=*/false,
+                          /*deterministic=*/true, /*cudnn_enabled=*/true, /*allow_tf32=*/false);
+}
+
+/// Groups are a few channels wide, which convolution libraries run far slower than one dense kernel with zeros.
+Tensor block_diagonal(const Tensor& weight, std::int64_t groups) {
+  const std::int64_t channels = groups * weight.size(0), kernel = weight.size(2);
+  const Tensor blocks =
+      at::eye(groups, weight.options()).view({groups, 1, 1, 1, groups, 1}) * to_nhwc(weight).unsqueeze(3);
+  return from_nhwc(blocks.reshape({channels, kernel, kernel, channels}));
+}
+
+}  // namespace
+
+Tensor input_from_bytes(const Tensor& rgb, at::ScalarType type) { return from_nhwc(rgb.to(type).mul_(1 / 255.0)); }
+
+Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
+  Tensor y = uncounted_conv(x, weight, bias, stride, padding);
+  counted_flops += 2.0 * y.numel() * weight.numel() / weight.size(0);
+  return y;
+}
+
+Tensor conv_each_group(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  const std::int64_t groups = x.size(1) / weight.size(0);
+  counted_flops += 2.0 * x.numel() * weight.numel() / weight.size(0);
+  return uncounted_conv(x, block_diagonal(weight, groups), bias.repeat(groups), 1, weight.size(2) / 2);
+}
+
+Tensor sum_each_group(const Tensor& x, int groups) {
+  const std::int64_t width = x.size(1) / groups;
+  return uncounted_conv(x, block_diagonal(at::ones({width, width, 1, 1}, x.options()), groups), {}, 1, 0);
+}
+
+Tensor mean(const Tensor& x, at::IntArrayRef axes) {
+  // Taken this way, both the result and its gradient are channels-last.
+  std::vector<std::int64_t> moved;
+  for (const std::int64_t axis : axes) moved.push_back(axis - 1);
+  return from_nhwc(to_nhwc(x).mean(moved, true));
+}
+
+Tensor concat(const std::vector<Tensor>& maps) {
+  // Joined this way, the result is channels-last even when a part is a slice.
+  std::vector<Tensor> parts;
+  parts.reserve(maps.size());
+  for (const Tensor& map : maps) parts.push_back(to_nhwc(map));
+  return from_nhwc(at::cat(parts, 3));
+}
+
+std::vector<Tensor> halves(const Tensor& x) {
+  const std::vector<Tensor> parts = to_nhwc(x).chunk(2, 3);
+  return {from_nhwc(parts[0]), from_nhwc(parts[1].contiguous())};  // the second feeds a convolution, in both passes
+}
+
+Tensor max_pool(const Tensor& x, int kernel) { return at::max_pool2d(x, kernel, 1, kernel / 2); }
+
+Tensor upsample_nearest(const Tensor& x) { return at::upsample_nearest2d(x, {2 * x.size(2), 2 * x.size(3)}); }
+
+Tensor take_rows(const Tensor& table, const Tensor& index) {
+  // On a GPU, gather's gradient uses floating-point atomics and embedding's does not. On the CPU, gather is faster.
+  if (!table.is_cuda()) return table.gather(1, index.unsqueeze(2).expand({-1, -1, table.size(2)}));
+  const Tensor first_rows = at::arange(table.size(0), index.options()).unsqueeze(1) * table.size(1);
+  return at::embedding(table.flatten(0, 1), index + first_rows);
+}
+
+FlopCounter::FlopCounter() : start_(counted_flops) {}
+
+double FlopCounter::flops() const { return counted_flops - start_; }
+
+}  // namespace floret::ops

@@ -1,0 +1,55 @@
+#pragma once
+
+// The operations that networks are made of. Maps are [batch, channels, height, width], laid out channels-last, in the
+// runtime's number format; parameters stay in fp32 and are rounded as they are used.
+
+#include <vector>
+
+#include "ops/runtime.hpp"
+
+namespace floret::ops {
+
+/// A map as [batch, height, width, channels], and back. Neither copies.
+inline Tensor to_nhwc(const Tensor& map) { return map.permute({0, 2, 3, 1}); }
+inline Tensor from_nhwc(const Tensor& pixels) { return pixels.permute({0, 3, 1, 2}); }
+
+/// Packed 8-bit RGB, [batch, height, width, 3], as a network's input.
+Tensor input_from_bytes(const Tensor& rgb, at::ScalarType type);
+
+/// `bias` may be undefined.
+Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding);
+
+/// Applies one small convolution, [q, q, k, k], to each run of q channels, keeping the map's size.
+Tensor conv_each_group(const Tensor& x, const Tensor& weight, const Tensor& bias);
+
+/// Replaces each channel by the sum over its group.
+Tensor sum_each_group(const Tensor& x, int groups);
+
+/// Over the height (2), the width (3) or both, which are kept with size 1.
+Tensor mean(const Tensor& x, at::IntArrayRef axes);
+
+/// Joins channels.
+Tensor concat(const std::vector<Tensor>& maps);
+
+/// The first and the second half of the channels.
+std::vector<Tensor> halves(const Tensor& x);
+
+/// Stride 1, keeping the map's size.
+Tensor max_pool(const Tensor& x, int kernel);
+
+Tensor upsample_nearest(const Tensor& x);
+
+/// Rows `index`, [batch, n], of `table`, [batch, rows, columns]. The gradient is deterministic even if rows repeat.
+Tensor take_rows(const Tensor& table, const Tensor& index);
+
+/// Counts this thread's convolution arithmetic while it lives, a multiplication and an addition being two.
+class FlopCounter {
+ public:
+  FlopCounter();
+  double flops() const;
+
+ private:
+  double start_;
+};
+
+}  // namespace floret::ops

@@ -1,0 +1,101 @@
+#include "ops/runtime.hpp"
+
+#include <ATen/Parallel.h>
+#include <torch/cuda.h>
+
+#include <utility>
+
+#include "core/error.hpp"
+#include "ops/cuda.hpp"
+
+namespace floret {
+namespace {
+
+thread_local Path current_path = Path::plain;
+
+bool is_device_name(const Json& value) {
+  if (!value.is_string()) return false;
+  const std::string name = value;
+  return name == "auto" || name == "cpu" || name == "cuda" ||
+         (name.starts_with("cuda:") && name.size() > 5 && name.size() < 8 &&
+          name.find_first_not_of("0123456789", 5) == std::string::npos);
+}
+
+at::Device choose_device(const std::string& name) {
+  if (name == "cpu") return at::kCPU;
+  const int gpus = cuda::is_built ? static_cast<int>(torch::cuda::device_count()) : 0;
+  if (name == "auto" && gpus == 0) return at::kCPU;
+  if (!cuda::is_built) reject("the device is {}, but this floret was built without CUDA", name);
+  const int index = name.starts_with("cuda:") ? std::stoi(name.substr(5)) : 0;
+  if (index >= gpus) reject("the device is {}, but CUDA finds {} GPUs", name, gpus);
+  return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
+}
+
+at::ScalarType fastest_type(at::Device device, [[maybe_unused]] Use use) {
+  if constexpr (cuda::is_built) {
+    if (device.is_cuda()) return use == Use::training && cuda::has_bf16(device) ? at::kBFloat16 : at::kHalf;
+  }
+#ifdef __x86_64__
+  if (device.is_cpu() && __builtin_cpu_supports("avx512bf16")) return at::kBFloat16;
+#endif
+  return at::kFloat;
+}
+
+}  // namespace
+
+void RuntimeOptions::declare(SettingTable& table) { declare_runtime(table, device, precision, path, threads); }
+
+void declare_runtime(SettingTable& table, std::string& device, std::string& precision, std::string& path,
+                     std::optional<int>& threads) {
+  table.add({"runtime.device", "auto takes the first GPU if there is one", "auto, cpu, cuda or cuda:N",
+             [&device] { return Json(device); }, is_device_name, [&device](const Json& value) { device = value; }});
+  table.add("runtime.precision", precision, {"auto", "fp32", "bf16", "fp16"},
+            "number format of activations; auto is the fastest that the device has");
+  table.add("runtime.path", path, {"auto", "plain", "tuned"},
+            "LibTorch alone, or floret's kernels; auto is tuned on the CPU and plain on a GPU");
+  table.add("runtime.threads", threads, {1, 1024}, "compute threads on the CPU; auto is one a core");
+}
+
+std::string Runtime::describe() const {
+  return fmt::format("{}, {}, {} path{}", device.str(),
+                     type == at::kFloat ? "fp32" : (type == at::kHalf ? "fp16" : "bf16"),
+                     path == Path::plain ? "plain" : "tuned",
+                     device.is_cpu() ? fmt::format(", {} threads", at::get_num_threads()) : "");
+}
+
+Runtime choose_runtime(const RuntimeOptions& options, Use use) {
+  RuntimeOptions checked = options;
+  SettingTable table;
+  checked.declare(table);
+  table.check();
+
+  const at::Device device = choose_device(options.device);
+  const std::map<std::string, at::ScalarType> types{
+      {"auto", fastest_type(device, use)}, {"fp32", at::kFloat}, {"bf16", at::kBFloat16}, {"fp16", at::kHalf}};
+  const bool tuned = options.path == "auto" ? device.is_cpu() : options.path == "tuned";
+  if (options.threads) at::set_num_threads(*options.threads);
+  return {device, types.at(options.precision), tuned ? Path::tuned : Path::plain};
+}
+
+PathScope::PathScope(Path path) : outer_(std::exchange(current_path, path)) {}
+
+PathScope::~PathScope() { current_path = outer_; }
+
+Path PathScope::current() { return current_path; }
+
+ExactGradientScope::ExactGradientScope()
+    : deterministic_(at::globalContext().deterministicCuDNN()),
+      benchmark_(at::globalContext().benchmarkCuDNN()),
+      tf32_(at::globalContext().allowTF32CuDNN(at::Float32Op::CONV)) {
+  at::globalContext().setDeterministicCuDNN(true);
+  at::globalContext().setBenchmarkCuDNN(false);
+  at::globalContext().setAllowTF32CuDNN(false);
+}
+
+ExactGradientScope::~ExactGradientScope() {
+  at::globalContext().setDeterministicCuDNN(deterministic_);
+  at::globalContext().setBenchmarkCuDNN(benchmark_);
+  at::globalContext().setAllowTF32CuDNN(tf32_);
+}
+
+}  // namespace floret

@@ -1,0 +1,92 @@
+#include "train/learner.hpp"
+
+#include "core/error.hpp"
+
+namespace floret {
+namespace {
+
+std::shared_ptr<nn::Network> in_training(std::shared_ptr<nn::Network> network, int frozen_layers) {
+  network->train();
+  network->freeze(frozen_layers);
+  return network;
+}
+
+std::array<double, 3> three_numbers(const Tensor& tensor) {
+  const Tensor values = tensor.cpu();
+  return {values[0].item<double>(), values[1].item<double>(), values[2].item<double>()};
+}
+
+}  // namespace
+
+Learner::Learner(const TrainOptions& options, std::shared_ptr<nn::Network> network, std::int64_t batches_per_epoch,
+                 const Runtime& runtime)
+    : options_(options),
+      batches_per_epoch_(batches_per_epoch),
+      runtime_(runtime),
+      network_(in_training(std::move(network), options.freeze)),
+      average_(std::make_shared<nn::Network>(network_->config())),
+      loss_(loss::make_loss(network_->config(), network_->head().strides(), options.input_size, options.loss,
+                            runtime.device)),
+      optimiser_(options.optimiser, *network_, *average_, runtime),
+      last_terms_(at::zeros(3, runtime.device)),
+      epoch_sums_(at::zeros(3, runtime.device)),
+      epoch_batches_(at::zeros({}, runtime.device)),
+      step_([this](const Batch& batch) { forward_and_backward(batch); }) {
+  average_->eval();
+  if constexpr (cuda::is_built) {
+    if (runtime.is_tuned_gpu()) step_ = Replayer(cuda::make_recorder(), step_);
+  }
+}
+
+void Learner::forward_and_backward(const Batch& batch) {
+  const PathScope path(runtime_.path);
+  const Tensor terms =
+      loss_->terms(network_->forward(ops::input_from_bytes(batch[0], runtime_.type)), {batch.begin() + 1, batch.end()});
+  optimiser_.accumulate(terms.sum() * batch[0].size(0));
+  const Tensor is_finite = last_terms_.copy_(terms.detach()).isfinite().all();
+  epoch_sums_.add_(at::where(is_finite, last_terms_, 0));
+  epoch_batches_.add_(is_finite);
+}
+
+Tensor Learner::learn(const Batch& batch) {
+  if (counters_.iteration % batches_per_epoch_ == 0) {
+    epoch_sums_.zero_();
+    epoch_batches_.zero_();
+    if (network_->config().is_v5()) optimiser_.clear_gradient();  // as upstream does; YOLOv8 carries it over
+  }
+  step_(batch);
+  const StepRates rates = rates_at(options_, batches_per_epoch_, counters_.iteration++);
+  if (++counters_.unstepped_batches < rates.accumulate) return {};
+  counters_.unstepped_batches = 0;
+  return optimiser_.step(rates, ++counters_.steps);
+}
+
+std::array<double, 3> Learner::last_terms() const { return three_numbers(last_terms_); }
+
+std::array<double, 3> Learner::epoch_terms() const { return three_numbers(epoch_sums_ / epoch_batches_); }
+
+std::string Learner::fault() const {
+  const std::array<double, 3> terms = last_terms();
+  for (std::size_t i = 0; i < terms.size(); ++i)
+    if (!std::isfinite(terms[i])) return fmt::format("the {} loss is {}", loss_->term_names()[i], std::abs(terms[i]));
+  return skipped_steps() > 0 ? "the gradient is not finite" : "";
+}
+
+nn::TensorMap Learner::state() const {
+  nn::TensorMap tensors = optimiser_.state();
+  tensors["wiou_mean"] = loss_->running_mean();
+  tensors["epoch_sums"] = epoch_sums_;
+  tensors["epoch_batches"] = epoch_batches_;
+  tensors["counters"] = at::tensor({counters_.iteration, counters_.steps, counters_.unstepped_batches});
+  return tensors;
+}
+
+nn::TensorMap Learner::save() const { return nn::copied_to_cpu(state()); }
+
+void Learner::restore(const nn::TensorMap& saved) {
+  nn::copy_exactly(saved, state());
+  const Tensor& counters = saved.at("counters");
+  counters_ = {counters[0].item<std::int64_t>(), counters[1].item<std::int64_t>(), counters[2].item<std::int64_t>()};
+}
+
+}  // namespace floret

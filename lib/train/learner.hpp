@@ -1,0 +1,61 @@
+#pragma once
+
+#include "loss/detection_loss.hpp"
+#include "train/optimiser.hpp"
+#include "train/replayer.hpp"
+
+namespace floret {
+
+/// Packed 8-bit RGB images, then the loss's targets, all on the device.
+using Batch = std::vector<Tensor>;
+
+/// A network in training: what happens to one batch, and all the state that carries from one to the next.
+class Learner {
+ public:
+  /// `options` has its defaults resolved. On the tuned GPU path, the current stream must not be the default one.
+  Learner(const TrainOptions& options, std::shared_ptr<nn::Network> network, std::int64_t batches_per_epoch,
+          const Runtime& runtime);
+  Learner(const Learner&) = delete;
+  Learner& operator=(const Learner&) = delete;
+
+  /// Does not wait for the device. Returns the gradient's norm if it took a step, else an undefined tensor.
+  Tensor learn(const Batch& batch);
+
+  std::int64_t iteration() const { return counters_.iteration; }
+  const loss::DetectionLoss& loss() const { return *loss_; }
+  nn::Network& average() const { return *average_; }
+
+  // These wait for the device.
+
+  std::array<double, 3> last_terms() const;
+  /// The mean terms over this epoch's batches that had finite ones; NaN if none had.
+  std::array<double, 3> epoch_terms() const;
+  /// Empty if the last batch and the last step were finite, else what was not.
+  std::string fault() const;
+  int skipped_steps() const { return optimiser_.skipped_steps(); }
+
+  /// A copy on the CPU.
+  nn::TensorMap save() const;
+  void restore(const nn::TensorMap& saved);
+
+ private:
+  struct Counters {
+    std::int64_t iteration = 0, steps = 0, unstepped_batches = 0;
+  };
+
+  void forward_and_backward(const Batch& batch);
+  nn::TensorMap state() const;
+
+  TrainOptions options_;
+  std::int64_t batches_per_epoch_;
+  Runtime runtime_;
+  ExactGradientScope exact_gradients_;
+  std::shared_ptr<nn::Network> network_, average_;
+  std::unique_ptr<loss::DetectionLoss> loss_;
+  Optimiser optimiser_;
+  Tensor last_terms_, epoch_sums_, epoch_batches_;
+  Counters counters_;
+  Replayer::Work step_;
+};
+
+}  // namespace floret

@@ -1,0 +1,122 @@
+#include "train/loader.hpp"
+
+#include "data/render.hpp"
+#include "ops/launch.hpp"
+
+namespace floret {
+namespace {
+
+enum Stream : std::uint64_t { order_stream, sample_stream };
+
+Tensor host_bytes(at::IntArrayRef shape, const Runtime& runtime) {
+  return at::empty(shape, at::TensorOptions(at::kByte).pinned_memory(runtime.device.is_cuda()));
+}
+
+}  // namespace
+
+Loader::Loader(const TrainOptions& options, ImageStore& images, const loss::DetectionLoss& loss, const Runtime& runtime,
+               std::int64_t first_iteration)
+    : options_(options),
+      images_(images),
+      loss_(loss),
+      runtime_(runtime),
+      batches_per_epoch_(batches_in(images.count(), options.batch)),
+      next_iteration_(first_iteration) {
+  resident_offsets_ = {0};
+  for (std::size_t i = 0; i < images.count(); ++i) {
+    sources_.push_back({images.size(i), images.sample(i).labels});
+    resident_offsets_.push_back(resident_offsets_.back() + 3 * images.size(i).area());
+  }
+  bool resident = runtime.path == Path::tuned_as_on_gpu;
+  if constexpr (cuda::is_built) {
+    // The larger part is left for the network.
+    if (runtime.is_tuned_gpu()) resident = resident_offsets_.back() < cuda::free_bytes(runtime.device) / 3;
+  }
+  if (resident) move_to_device(images);
+}
+
+void Loader::move_to_device(ImageStore& images) {
+  resident_ = at::empty(resident_offsets_.back(), at::TensorOptions(at::kByte).device(runtime_.device));
+  at::parallel_for(0, std::ssize(sources_), 1, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) {
+      const Tensor place = resident_.slice(0, resident_offsets_[i], resident_offsets_[i + 1]);
+      const cv::Mat image = images.image(i);
+      place.copy_(at::from_blob(image.data, place.sizes(), at::kByte));
+    }
+  });
+  images.release();
+}
+
+Batch Loader::prepare(std::int64_t iteration, bool in_parallel) const {
+  const std::uint64_t seed = options_.seed, epoch = iteration / batches_per_epoch_;
+  AugmentOptions augment = options_.augment;
+  if (std::cmp_greater_equal(epoch, options_.epochs - augment.close_mosaic.value())) augment.mosaic = 0;
+
+  const std::vector<int> order = Random{seed, order_stream, epoch}.permutation(sources_.size());
+  const std::size_t first = iteration % batches_per_epoch_ * options_.batch;
+  std::vector<AugmentedSample> samples;
+  loss::BatchLabels labels;
+  for (std::size_t i = first; i < std::min(first + options_.batch, order.size()); ++i) {
+    Random random{seed, sample_stream, epoch, i};
+    labels.push_back(
+        samples.emplace_back(draw_sample(augment, sources_, order[i], options_.input_size, random)).labels);
+  }
+
+  Batch batch{resident_.defined() ? plans_for_device(samples) : render_on_host(samples, in_parallel)};
+  for (const Tensor& target : loss_.targets(labels))
+    batch.push_back(runtime_.device.is_cuda() ? target.pin_memory() : target);
+  return batch;
+}
+
+Tensor Loader::render_on_host(std::vector<AugmentedSample>& samples, bool in_parallel) const {
+  const std::int64_t count = std::ssize(samples);
+  Tensor rgb = host_bytes({count, options_.input_size.height, options_.input_size.width, 3}, runtime_);
+  const auto render = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) {
+      std::array<cv::Mat, 4> held;
+      for (std::size_t tile = 0; tile < samples[i].sources.size(); ++tile)
+        samples[i].plan.tiles[tile].pixels = (held[tile] = images_.image(samples[i].sources[tile])).data;
+      render_image(samples[i].plan, rgb.data_ptr<std::uint8_t>() + i * rgb.stride(0));
+    }
+  };
+  if (in_parallel)
+    at::parallel_for(0, count, 1, render);
+  else
+    render(0, count);
+  return rgb;
+}
+
+Tensor Loader::plans_for_device(std::vector<AugmentedSample>& samples) const {
+  Tensor bytes = host_bytes({std::ssize(samples), sizeof(RenderPlan)}, runtime_);
+  auto* plans = ops::elements<RenderPlan>(bytes);
+  for (AugmentedSample& sample : samples) {
+    for (std::size_t tile = 0; tile < sample.sources.size(); ++tile)
+      sample.plan.tiles[tile].pixels = resident_.data_ptr<std::uint8_t>() + resident_offsets_[sample.sources[tile]];
+    *plans++ = sample.plan;
+  }
+  return bytes;
+}
+
+Batch Loader::next() {
+  const std::int64_t end = batches_per_epoch_ * options_.epochs;
+  const int workers = options_.workers.value_or(runtime_.device.is_cpu() ? 0 : std::min(at::get_num_threads(), 16));
+  while (std::ssize(ahead_) < workers && next_iteration_ < end)
+    ahead_.push_back(std::async(std::launch::async, [this, iteration = next_iteration_++] {
+      const c10::DeviceGuard guard(runtime_.device);  // pinning memory would otherwise start the first GPU
+      return prepare(iteration, false);
+    }));
+  Batch batch = ahead_.empty() ? prepare(next_iteration_++, true) : ahead_.front().get();
+  if (!ahead_.empty()) ahead_.pop_front();
+
+  for (Tensor& tensor : batch) tensor = tensor.to(runtime_.device, tensor.scalar_type(), /*non_blocking=*/true);
+  if (resident_.defined()) {
+    const cv::Size size = options_.input_size;
+    const Tensor plans =
+        std::exchange(batch[0], at::empty({batch[0].size(0), size.height, size.width, 3}, resident_.options()));
+    ops::launch(runtime_.device, plans.size(0), size.area(),
+                RenderPixels{ops::elements<RenderPlan>(plans), batch[0].data_ptr<std::uint8_t>()});
+  }
+  return batch;
+}
+
+}  // namespace floret

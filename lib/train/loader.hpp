@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <future>
+
+#include "data/image_store.hpp"
+#include "train/learner.hpp"
+
+namespace floret {
+
+/// Makes a run's batches. Each is a function of the seed and its iteration alone, whatever the threads, the cache or
+/// the device.
+class Loader {
+ public:
+  /// `options` has its defaults resolved. On the tuned GPU path the images move to the GPU if they fit.
+  Loader(const TrainOptions& options, ImageStore& images, const loss::DetectionLoss& loss, const Runtime& runtime,
+         std::int64_t first_iteration);
+  Loader(const Loader&) = delete;
+  Loader& operator=(const Loader&) = delete;
+
+  Batch next();
+
+  /// What the images take on the GPU.
+  std::int64_t resident_bytes() const { return resident_.defined() ? resident_.numel() : 0; }
+
+ private:
+  /// On the host. Its first tensor holds render plans if the images are on the GPU.
+  Batch prepare(std::int64_t iteration, bool in_parallel) const;
+  Tensor render_on_host(std::vector<AugmentedSample>& samples, bool in_parallel) const;
+  Tensor plans_for_device(std::vector<AugmentedSample>& samples) const;
+  void move_to_device(ImageStore& images);
+
+  TrainOptions options_;
+  const ImageStore& images_;
+  const loss::DetectionLoss& loss_;
+  Runtime runtime_;
+  std::vector<AugmentSource> sources_;
+  Tensor resident_;
+  std::vector<std::int64_t> resident_offsets_;
+  std::int64_t batches_per_epoch_, next_iteration_;
+  std::deque<std::future<Batch>> ahead_;  ///< Last, so that its threads end first
+};
+
+inline std::int64_t batches_in(std::size_t images, int batch) {
+  return (static_cast<std::int64_t>(images) + batch - 1) / batch;
+}
+
+}  // namespace floret

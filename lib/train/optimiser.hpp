@@ -1,0 +1,43 @@
+#pragma once
+
+#include "nn/network.hpp"
+#include "train/schedule.hpp"
+
+namespace floret {
+
+/// SGD and the weight average over flat buffers, so that a step is a few kernels whatever the model. It never waits for
+/// the device: a step whose gradient is not finite is skipped there.
+class Optimiser {
+ public:
+  /// Moves both networks to `device`, and makes their tensors views of its buffers. `average` becomes a copy of
+  /// `network`.
+  Optimiser(const OptimiserOptions& options, nn::Network& network, nn::Network& average, const Runtime& runtime);
+
+  /// Adds the gradient of `loss`.
+  void accumulate(const Tensor& loss);
+  void clear_gradient() { gradient_.zero_(); }
+  /// `number` counts from 1. Returns the gradient's norm before clipping.
+  Tensor step(const StepRates& rates, std::int64_t number);
+
+  /// How many steps in a row were skipped, not counting those that only lowered the fp16 loss scale. Waits for the
+  /// device.
+  int skipped_steps() const { return skipped_.item<int>(); }
+
+  /// Everything that a checkpoint needs of both networks and of this, by name. They are the live tensors.
+  const nn::TensorMap& state() const { return state_; }
+
+ private:
+  void adapt_loss_scale(const Tensor& is_finite);
+
+  OptimiserOptions options_;
+  bool scales_loss_;
+  /// Decayed weights, then normalisation weights, then biases, then statistics and all that is not trained.
+  Tensor values_, average_;
+  Tensor gradient_, momentum_;  ///< For the first three of those
+  std::int64_t decayed_end_ = 0, weights_end_ = 0;
+  std::vector<Tensor> parameters_, gradients_;
+  Tensor loss_scale_, finite_run_, skipped_;
+  nn::TensorMap state_;
+};
+
+}  // namespace floret

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <future>
+
+#include "nn/weights.hpp"
+#include "train/train_options.hpp"
+
+namespace floret {
+
+/// How far a run has come, apart from its tensors. It holds no times, so that equal runs give equal files.
+struct RunHistory {
+  std::string table;  ///< The text of results.csv
+  int best_epoch = 0;
+  double best_fitness = 0, confidence = 0.25;
+  bool finished = false;
+};
+
+/// Summed over a run's sittings.
+struct RunTiming {
+  double seconds = 0;
+  double training_seconds = 0;  ///< Without start-up, validation and saving
+  std::int64_t images = 0;
+};
+
+struct Checkpoint {
+  nn::TensorMap state;
+  RunHistory history;
+  RunTiming timing;
+};
+
+/// A run's files. One process at a time may hold a folder.
+class RunFolder {
+ public:
+  explicit RunFolder(fs::path folder);
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+  ~RunFolder();
+
+  const fs::path& path() const { return folder_; }
+  fs::path best_weights() const { return folder_ / "best.safetensors"; }
+
+  /// config.json: `settings`, with `facts` about the machine and the data beside them.
+  void write_config(const Json& settings, Json facts) const;
+  static Json read_config(const fs::path& folder);
+  Checkpoint read_checkpoint() const;
+
+  /// Writes in the background, the state last, so that a run killed meanwhile resumes from the state before and
+  /// writes the same files again. With `keep_as`, a copy of the run goes into that subfolder too.
+  void save(Checkpoint checkpoint, std::optional<nn::Weights> weights, bool is_best, const std::string& keep_as = "");
+  /// Waits for that, and throws what it threw.
+  void flush();
+
+ private:
+  fs::path folder_;
+  int lock_;
+  std::future<void> writing_;
+};
+
+}  // namespace floret

@@ -1,0 +1,76 @@
+#include "train/run_setup.hpp"
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "train/anchors.hpp"
+#include "train/loader.hpp"
+
+namespace floret {
+namespace {
+
+Anchors label_sizes(const ImageStore& images) {
+  Anchors sizes;
+  for (std::size_t i = 0; i < images.count(); ++i)
+    for (const Label& label : images.sample(i).labels)
+      sizes.push_back({label.box.width() * images.size(i).width, label.box.height() * images.size(i).height});
+  return sizes;
+}
+
+}  // namespace
+
+void resolve_options(TrainOptions& options, const Dataset& dataset, const nn::Weights* start) {
+  ModelConfig& model = options.model;
+  const int classes = static_cast<int>(dataset.names.size());
+  if (model.classes.value_or(classes) != classes)
+    reject("model.classes is {}, but the data set has {} classes", *model.classes, classes);
+  model.classes = classes;
+  model.sppf_silu = model.sppf_silu.value_or(start ? start->model.sppf_silu.value_or(true) : true);
+  options.augment.close_mosaic = options.augment.close_mosaic.value_or(model.is_v5() ? 0 : 10);
+  // A run shorter than its closing phase keeps mosaic throughout, as upstream's does.
+  if (*options.augment.close_mosaic > options.epochs) options.augment.close_mosaic = 0;
+  options.augment.hue_multiplies = options.augment.hue_multiplies.value_or(model.is_v5());
+  const double steps = std::min(options.epochs, 34) * batches_in(dataset.splits.at("train").size(), options.batch);
+  options.loss.wiou_momentum = options.loss.wiou_momentum.value_or(1 - std::pow(0.05, 1 / steps));
+  options.settings().check();
+  nn::Network(model).freeze(options.freeze);  // a model that cannot be built fails now, before the images are read
+}
+
+std::shared_ptr<nn::Network> initial_network(const TrainOptions& options, const ImageStore& images,
+                                             const nn::Weights* start) {
+  ModelConfig model = options.model;
+  if (model.is_v5() && model.anchors.empty()) {
+    const Anchors standard = nn::Network(model).config().anchors;
+    const bool inherits = start && start->model.anchors.size() == standard.size();
+    model.anchors =
+        choose_anchors(label_sizes(images), inherits ? start->model.anchors : standard, model.p2 && !inherits);
+  }
+  auto network = std::make_shared<nn::Network>(model, options.seed);
+  if (start) {
+    const double share = nn::transfer(*start->build(), *network);
+    if (share < 0.25)
+      reject("only {:.1f}% of this model's parameters are in {}, which holds another family or scale", 100 * share,
+             options.weights);
+    log_info(fmt::format("Loaded {:.1f}% of the parameters from {}", 100 * share, options.weights));
+  } else if (options.freeze > 0) {
+    log_warning("train.freeze is set without weights, so the frozen layers stay random");
+  }
+  return network;
+}
+
+std::string data_hash(const Dataset& dataset) {
+  std::uint64_t hash = 0xcbf29ce484222325U;  // FNV-1a
+  const auto mix = [&](const std::string& text) {
+    for (const unsigned char byte : text + '\n') hash = (hash ^ byte) * 0x100000001b3U;
+  };
+  for (const std::string& name : dataset.names) mix(name);
+  for (const auto& [split, samples] : dataset.splits) {
+    for (const Sample& sample : samples) {
+      mix(fmt::format("{} {} {}", split, sample.image.filename().string(), fs::file_size(sample.image)));
+      for (const auto& [box, class_id] : sample.labels)
+        mix(fmt::format("{} {:.5f} {:.5f} {:.5f} {:.5f}", class_id, box.x1, box.y1, box.x2, box.y2));
+    }
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+}  // namespace floret

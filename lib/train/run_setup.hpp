@@ -1,0 +1,22 @@
+#pragma once
+
+// What a run works out before its first step.
+
+#include "data/image_store.hpp"
+#include "nn/weights.hpp"
+#include "train/train_options.hpp"
+
+namespace floret {
+
+/// Checks the options, and fills in each "auto" that depends on the family, the data or the starting weights, except
+/// the anchors.
+void resolve_options(TrainOptions& options, const Dataset& dataset, const nn::Weights* start);
+
+/// A new run's network, with its anchors checked against `images` and with what `start` has for it.
+std::shared_ptr<nn::Network> initial_network(const TrainOptions& options, const ImageStore& images,
+                                             const nn::Weights* start);
+
+/// Of the class names, and each image's name, file size and labels.
+std::string data_hash(const Dataset& dataset);
+
+}  // namespace floret

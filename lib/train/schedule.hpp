@@ -1,0 +1,15 @@
+#pragma once
+
+#include "train/train_options.hpp"
+
+namespace floret {
+
+struct StepRates {
+  double lr, bias_lr, momentum, weight_decay;
+  int accumulate;  ///< Batches whose gradients make one step
+};
+
+/// An iteration is one batch, counted from the start of the run.
+StepRates rates_at(const TrainOptions& options, std::int64_t batches_per_epoch, std::int64_t iteration);
+
+}  // namespace floret

@@ -1,0 +1,263 @@
+#include "train/trainer.hpp"
+
+#include <c10/core/StreamGuard.h>
+#include <torch/version.h>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "eval/validator.hpp"
+#include "train/loader.hpp"
+#include "train/run_folder.hpp"
+#include "train/run_setup.hpp"
+
+namespace floret {
+namespace {
+
+constexpr int max_skipped_steps = 10;
+constexpr int gpu_check_interval = 50;  // each check waits for the device
+
+std::optional<c10::Stream> training_stream([[maybe_unused]] const Runtime& runtime) {
+  if constexpr (cuda::is_built) {
+    if (runtime.device.is_cuda()) return cuda::side_stream(runtime.device);
+  }
+  return std::nullopt;
+}
+
+/// One sitting of a run: from its start or a checkpoint, to its end or an interruption.
+class Sitting {
+ public:
+  Sitting(TrainOptions options, const fs::path& folder)
+      : options_(std::move(options)),
+        folder_(folder),
+        runtime_(choose_runtime(options_.runtime, Use::training)),
+        stream_(training_stream(runtime_)),
+        dataset_(read_dataset(options_.data, {"train", "val"})),
+        batches_per_epoch_(batches_in(dataset_.splits.at("train").size(), options_.batch)),
+        budget_(make_budget(options_.val.cache_gb)),
+        images_(
+            dataset_.splits.at("train"),
+            [limit = options_.input_size](const cv::Mat& image) {
+              return resized(image, stored_size(image.size(), limit));
+            },
+            budget_),
+        validator_(options_.val, dataset_.splits.at("val"), options_.input_size, options_.model.is_v5(), budget_) {}
+
+  void begin() {
+    std::optional<nn::Weights> start;
+    if (!options_.weights.empty()) start = nn::Weights::read(options_.weights);
+    resolve_options(options_, dataset_, start ? &*start : nullptr);
+    read_images();
+    const auto network = initial_network(options_, images_, start ? &*start : nullptr);
+    options_.model = network->config();
+    options_.data = fs::absolute(options_.data).lexically_normal().string();
+    learner_.emplace(options_, network, batches_per_epoch_, runtime_);
+
+    const auto [first, second, third] = learner_->loss().term_names();
+    history_.table =
+        fmt::format("epoch,lr,{}_loss,{}_loss,{}_loss,precision,recall,f1,ap50,ap50_95\n", first, second, third);
+    folder_.write_config(
+        options_.settings().values(),
+        {{"versions", {{"floret", FLORET_VERSION}, {"libtorch", TORCH_VERSION}, {"opencv", CV_VERSION}}},
+         {"runtime", runtime_.describe()},
+         {"data_hash", data_hash(dataset_)}});
+    folder_.save(checkpoint(), std::nullopt, false);
+  }
+
+  void pick_up(const Json& config) {
+    if (config.value("data_hash", "") != data_hash(dataset_))
+      reject(
+          "the images or labels of {} have changed since this run began; start a new run, with --weights {} to keep "
+          "what it learned",
+          options_.data, (folder_.path() / "last.safetensors").string());
+    if (config.value("runtime", "") != runtime_.describe())
+      log_warning(fmt::format("the run began on {}, so its weights will differ from an unbroken run's",
+                              config.value("runtime", "")));
+    resolve_options(options_, dataset_, nullptr);
+    const Checkpoint saved = folder_.read_checkpoint();
+    learner_.emplace(options_, std::make_shared<nn::Network>(options_.model), batches_per_epoch_, runtime_);
+    with_origin("the saved state does not fit config.json", [&] { learner_->restore(saved.state); });
+    history_ = saved.history, timing_ = saved.timing;
+    read_images();
+  }
+
+  TrainSummary run(const ShouldStop& should_stop) {
+    Loader loader(options_, images_, learner_->loss(), runtime_, learner_->iteration());
+    log_info(fmt::format("Training {} parameters on {} images at {}x{}, on {}", learner_->average().parameter_count(),
+                         images_.count(), options_.input_size.width, options_.input_size.height, runtime_.describe()));
+    TrainSummary summary{.names = dataset_.names, .first_step_seconds = clock_.seconds()};
+    while (!history_.finished && !summary.interrupted) {
+      summary.interrupted = !train_epoch(loader, should_stop);
+      if (!summary.interrupted)
+        end_epoch();
+      else if (learner_->fault().empty())
+        folder_.save(checkpoint(), weights(), false);
+    }
+    folder_.flush();
+
+    if (!summary.interrupted) summary.scores = best_scores();
+    summary.best_epoch = history_.best_epoch, summary.epochs = epochs_done();
+    summary.images_per_second = timing_.images / std::max(timing_.training_seconds, 1e-9);
+    summary.seconds = timing_.seconds + clock_.seconds();
+    if constexpr (cuda::is_built) {
+      if (runtime_.device.is_cuda())
+        summary.peak_gpu_megabytes = (cuda::peak_bytes(runtime_.device) - loader.resident_bytes()) / 0x1p20;
+    }
+    return summary;
+  }
+
+ private:
+  int epochs_done() const { return static_cast<int>(learner_->iteration() / batches_per_epoch_); }
+
+  void read_images() {
+    visit_images(dataset_, [&](const std::string& split, std::size_t index, const cv::Mat& image) {
+      split == "train" ? images_.add(index, image) : validator_.add(index, image);
+    });
+    if (images_.held() < images_.count())
+      log_info(fmt::format("{} of {} training images fit data.cache_gb; the rest are read as needed", images_.held(),
+                           images_.count()));
+  }
+
+  /// Returns whether it reached the epoch's end.
+  bool train_epoch(Loader& loader, const ShouldStop& should_stop) {
+    const Stopwatch stopwatch;
+    const int epoch = epochs_done();
+    Progress progress(fmt::format("epoch {}/{}", epoch + 1, options_.epochs),
+                      images_.count() - learner_->iteration() % batches_per_epoch_ * options_.batch, "images");
+    while (epochs_done() == epoch && !(should_stop && should_stop())) {
+      const Batch batch = loader.next();
+      learner_->learn(batch);
+      timing_.images += batch[0].size(0);
+      progress.advance(batch[0].size(0));
+      if (runtime_.device.is_cpu() || learner_->iteration() % gpu_check_interval == 0) check_health(false);
+    }
+    check_health(epochs_done() > epoch);
+    timing_.training_seconds += stopwatch.seconds();
+    return epochs_done() > epoch;
+  }
+
+  void check_health(bool at_epoch_end) {
+    if (learner_->skipped_steps() < max_skipped_steps && !(at_epoch_end && std::isnan(learner_->epoch_terms()[0])))
+      return;
+    folder_.flush();
+    throw std::runtime_error(
+        fmt::format("training diverged in epoch {}: {}, batch after batch. The last good checkpoint is in {}. Try a "
+                    "lower optimiser.lr{}",
+                    (learner_->iteration() - 1) / batches_per_epoch_ + 1, learner_->fault(), folder_.path().string(),
+                    runtime_.type == at::kHalf ? ", or bf16 or fp32" : ""));
+  }
+
+  void end_epoch() {
+    const int epoch = epochs_done();
+    const bool is_last = epoch >= options_.epochs, is_sound = is_last || learner_->fault().empty();
+    const auto terms = learner_->epoch_terms();
+    const auto names = learner_->loss().term_names();
+    history_.table +=
+        fmt::format("{},{:.6g}", epoch, rates_at(options_, batches_per_epoch_, learner_->iteration() - 1).lr);
+    std::string line = fmt::format("epoch {}/{}", epoch, options_.epochs);
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      history_.table += fmt::format(",{:.5f}", terms[i]);
+      line += fmt::format("  {} {:.4f}", names[i], terms[i]);
+    }
+
+    bool is_best = false;
+    if (is_sound && (is_last || epoch % options_.val_every == 0)) {
+      const Scores scores = validator_.run(learner_->average(), runtime_);
+      const Score& all = scores.all;
+      history_.table += fmt::format(",{:.5f},{:.5f},{:.5f},{:.5f},{:.5f}\n", all.precision, all.recall, all.f1,
+                                    all.ap50, all.ap50_95);
+      is_best = record(scores);
+      line += fmt::format("  AP50 {:.3f}  AP50-95 {:.3f}", all.ap50, all.ap50_95);
+    } else {
+      history_.table += ",,,,,\n";
+    }
+    log_info(fmt::format("{}  {:.1f} images/s", line, timing_.images / timing_.training_seconds));
+    if (history_.finished && !is_last)
+      log_info(fmt::format("Stopping: no better score in the {} epochs since epoch {}", epoch - history_.best_epoch,
+                           history_.best_epoch));
+    const bool keeps = options_.keep_every > 0 && epoch % options_.keep_every == 0;
+    if (is_sound) folder_.save(checkpoint(), weights(), is_best, keeps ? fmt::format("epoch-{}", epoch) : "");
+  }
+
+  /// Returns whether these are the best scores yet.
+  bool record(const Scores& scores) {
+    const double fitness =
+        options_.model.is_v5() ? 0.1 * scores.all.ap50 + 0.9 * scores.all.ap50_95 : scores.all.ap50_95;
+    const bool is_best = fitness > history_.best_fitness || history_.best_fitness == 0;
+    if (is_best) history_.best_epoch = epochs_done(), history_.best_fitness = fitness, best_scores_ = scores;
+    if (scores.all.f1 > 0) history_.confidence = std::max(scores.confidence, options_.val.min_score);
+    history_.finished = epochs_done() >= options_.epochs ||
+                        (options_.patience > 0 && epochs_done() - history_.best_epoch >= options_.patience);
+    return is_best;
+  }
+
+  Scores best_scores() const {
+    if (best_scores_) return *best_scores_;
+    const auto network = nn::Weights::read(folder_.best_weights()).build();  // from an earlier sitting
+    network->to(runtime_.device);
+    return validator_.run(*network, runtime_);
+  }
+
+  Checkpoint checkpoint() const {
+    return {learner_->save(), history_, {timing_.seconds + clock_.seconds(), timing_.training_seconds, timing_.images}};
+  }
+
+  nn::Weights weights() const {
+    return {options_.model, dataset_.names, options_.input_size, history_.confidence,
+            nn::copied_to_cpu(learner_->average().state())};
+  }
+
+  Stopwatch clock_;
+  TrainOptions options_;
+  RunFolder folder_;
+  Runtime runtime_;
+  c10::OptionalStreamGuard stream_;
+  Dataset dataset_;
+  std::int64_t batches_per_epoch_;
+  MemoryBudget budget_;
+  ImageStore images_;
+  Validator validator_;
+  std::optional<Learner> learner_;
+  RunHistory history_;
+  RunTiming timing_;
+  std::optional<Scores> best_scores_;
+};
+
+}  // namespace
+
+TrainSummary train(TrainOptions options, const fs::path& folder, const ShouldStop& should_stop) {
+  options.settings().check();
+  if (fs::exists(folder / "config.json"))
+    reject("{0} already holds a run; continue it with --resume {0}, or choose a new folder", folder.string());
+  create_output_folder(folder);
+  Sitting sitting(std::move(options), folder);
+  sitting.begin();
+  return sitting.run(should_stop);
+}
+
+TrainSummary resume(const fs::path& folder, const std::vector<std::string>& changes, const ShouldStop& should_stop) {
+  const Json config = RunFolder::read_config(folder);
+  TrainOptions options;
+  const SettingTable table = options.settings();
+  table.apply(config["settings"], (folder / "config.json").string());
+  for (const std::string& change : changes) {
+    const Json before = table.values();
+    table.assign(change);
+    const auto is_about = [&](const char* key) { return change.starts_with(key); };
+    if (table.values() != before &&
+        std::ranges::none_of(std::array{"runtime.", "train.workers=", "train.data=", "data.cache_gb="}, is_about))
+      reject("{} would change the run; a resumed run keeps its settings. Start a new run with --weights instead",
+             change);
+  }
+  Sitting sitting(options, folder);
+  sitting.pick_up(config);
+  return sitting.run(should_stop);
+}
+
+ModelConfig architecture_of(const fs::path& weights) {
+  ModelConfig model = nn::Weights::read(weights).model;
+  model.classes.reset();
+  model.anchors.clear();
+  return model;
+}
+
+}  // namespace floret

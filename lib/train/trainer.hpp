@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "train/train_options.hpp"
+
+namespace floret {
+
+struct TrainSummary {
+  bool interrupted = false;  ///< Then the scores are empty
+  Scores scores;             ///< Of the best epoch, on the validation split
+  std::vector<std::string> names;
+  int best_epoch = 0, epochs = 0;
+  double images_per_second = 0;  ///< With augmentation; without start-up, validation and saving
+  double seconds = 0;
+  double first_step_seconds = 0;             ///< From the call to the start of the first step
+  std::optional<double> peak_gpu_megabytes;  ///< Of tensors, beside the cached images
+};
+
+/// Asked before each batch, from the calling thread. When it says yes, the run is saved and returns.
+using ShouldStop = std::function<bool()>;
+
+/// Trains into a new or empty folder. Throws InputError for bad options or data, and std::runtime_error if the loss
+/// stays non-finite, which leaves the last good checkpoint.
+TrainSummary train(TrainOptions options, const fs::path& folder, const ShouldStop& should_stop = {});
+
+/// Continues a run to the files that it would have written unbroken. `changes` are "key=value"; they may move the run
+/// (its device, threads, cache or data path), but not alter it.
+TrainSummary resume(const fs::path& folder, const std::vector<std::string>& changes = {},
+                    const ShouldStop& should_stop = {});
+
+/// The architecture in a weights file, without what belongs to its data set: the classes and the anchors.
+ModelConfig architecture_of(const fs::path& weights);
+
+}  // namespace floret
