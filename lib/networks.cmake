@@ -11,7 +11,7 @@ if(TARGET torch_cuda)
   # LibTorch's own CMake files have chosen the architectures, from TORCH_CUDA_ARCH_LIST or the cards present.
   enable_language(CUDA)
   add_library(floret_kernels STATIC ops/cuda/kernels.cu)
-  set_target_properties(floret_kernels PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF)
+  set_target_properties(floret_kernels PROPERTIES CUDA_STANDARD 17 CUDA_ARCHITECTURES OFF)
   target_include_directories(floret_kernels PRIVATE .)
   target_compile_options(floret_kernels PRIVATE --fmad=false)
   target_link_libraries(floret_torch INTERFACE floret_kernels)

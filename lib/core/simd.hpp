@@ -13,8 +13,7 @@ namespace floret {
 namespace simd {
 
 template <class Work>
-[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,fma,prefer-vector-width=512"), gnu::flatten]] void with_avx512(
-    const Work& work) {
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,fma"), gnu::flatten]] void with_avx512(const Work& work) {
   work();
 }
 

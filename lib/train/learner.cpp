@@ -18,6 +18,13 @@ std::array<double, 3> three_numbers(const Tensor& tensor) {
 
 }  // namespace
 
+std::optional<c10::Stream> training_stream([[maybe_unused]] const Runtime& runtime) {
+  if constexpr (cuda::is_built) {
+    if (runtime.device.is_cuda()) return cuda::side_stream(runtime.device);
+  }
+  return std::nullopt;
+}
+
 Learner::Learner(const TrainOptions& options, std::shared_ptr<nn::Network> network, std::int64_t batches_per_epoch,
                  const Runtime& runtime)
     : options_(options),

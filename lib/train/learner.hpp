@@ -9,10 +9,13 @@ namespace floret {
 /// Packed 8-bit RGB images, then the loss's targets, all on the device.
 using Batch = std::vector<Tensor>;
 
+/// The stream to train on. On a GPU it is not the default one, on which graphs cannot be recorded.
+std::optional<c10::Stream> training_stream(const Runtime& runtime);
+
 /// A network in training: what happens to one batch, and all the state that carries from one to the next.
 class Learner {
  public:
-  /// `options` has its defaults resolved. On the tuned GPU path, the current stream must not be the default one.
+  /// `options` has its defaults resolved. Make and use it on a training_stream.
   Learner(const TrainOptions& options, std::shared_ptr<nn::Network> network, std::int64_t batches_per_epoch,
           const Runtime& runtime);
   Learner(const Learner&) = delete;

@@ -9,7 +9,7 @@
 namespace floret {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunHistory, table, best_epoch, best_fitness, confidence, finished)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunTiming, seconds, training_seconds, images)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunTiming, seconds, epoch_rates)
 
 namespace {
 
@@ -27,6 +27,13 @@ void write_progress(const fs::path& folder, const Checkpoint& checkpoint) {
 }
 
 }  // namespace
+
+double RunTiming::images_per_second() const {
+  if (epoch_rates.empty()) return 0;
+  std::vector<double> rates(epoch_rates.begin() + (epoch_rates.size() > 1), epoch_rates.end());
+  std::ranges::sort(rates);
+  return (rates[rates.size() / 2] + rates[(rates.size() - 1) / 2]) / 2;
+}
 
 RunFolder::RunFolder(fs::path folder)
     : folder_(std::move(folder)), lock_(open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {

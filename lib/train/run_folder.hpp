@@ -18,8 +18,10 @@ struct RunHistory {
 /// Summed over a run's sittings.
 struct RunTiming {
   double seconds = 0;
-  double training_seconds = 0;  ///< Without start-up, validation and saving
-  std::int64_t images = 0;
+  std::vector<double> epoch_rates;  ///< Images a second, without validation and saving
+
+  /// The median of those after the first, which also warms the libraries up.
+  double images_per_second() const;
 };
 
 struct Checkpoint {

@@ -16,13 +16,6 @@ namespace {
 constexpr int max_skipped_steps = 10;
 constexpr int gpu_check_interval = 50;  // each check waits for the device
 
-std::optional<c10::Stream> training_stream([[maybe_unused]] const Runtime& runtime) {
-  if constexpr (cuda::is_built) {
-    if (runtime.device.is_cuda()) return cuda::side_stream(runtime.device);
-  }
-  return std::nullopt;
-}
-
 /// One sitting of a run: from its start or a checkpoint, to its end or an interruption.
 class Sitting {
  public:
@@ -96,7 +89,7 @@ class Sitting {
 
     if (!summary.interrupted) summary.scores = best_scores();
     summary.best_epoch = history_.best_epoch, summary.epochs = epochs_done();
-    summary.images_per_second = timing_.images / std::max(timing_.training_seconds, 1e-9);
+    summary.images_per_second = timing_.images_per_second();
     summary.seconds = timing_.seconds + clock_.seconds();
     if constexpr (cuda::is_built) {
       if (runtime_.device.is_cuda())
@@ -121,18 +114,18 @@ class Sitting {
   bool train_epoch(Loader& loader, const ShouldStop& should_stop) {
     const Stopwatch stopwatch;
     const int epoch = epochs_done();
-    Progress progress(fmt::format("epoch {}/{}", epoch + 1, options_.epochs),
-                      images_.count() - learner_->iteration() % batches_per_epoch_ * options_.batch, "images");
+    const std::size_t images = images_.count() - learner_->iteration() % batches_per_epoch_ * options_.batch;
+    Progress progress(fmt::format("epoch {}/{}", epoch + 1, options_.epochs), images, "images");
     while (epochs_done() == epoch && !(should_stop && should_stop())) {
       const Batch batch = loader.next();
       learner_->learn(batch);
-      timing_.images += batch[0].size(0);
       progress.advance(batch[0].size(0));
       if (runtime_.device.is_cpu() || learner_->iteration() % gpu_check_interval == 0) check_health(false);
     }
-    check_health(epochs_done() > epoch);
-    timing_.training_seconds += stopwatch.seconds();
-    return epochs_done() > epoch;
+    if (epochs_done() == epoch) return false;
+    check_health(true);
+    timing_.epoch_rates.push_back(images / stopwatch.seconds());
+    return true;
   }
 
   void check_health(bool at_epoch_end) {
@@ -170,7 +163,7 @@ class Sitting {
     } else {
       history_.table += ",,,,,\n";
     }
-    log_info(fmt::format("{}  {:.1f} images/s", line, timing_.images / timing_.training_seconds));
+    log_info(fmt::format("{}  {:.1f} images/s", line, timing_.epoch_rates.back()));
     if (history_.finished && !is_last)
       log_info(fmt::format("Stopping: no better score in the {} epochs since epoch {}", epoch - history_.best_epoch,
                            history_.best_epoch));
@@ -198,7 +191,7 @@ class Sitting {
   }
 
   Checkpoint checkpoint() const {
-    return {learner_->save(), history_, {timing_.seconds + clock_.seconds(), timing_.training_seconds, timing_.images}};
+    return {learner_->save(), history_, {timing_.seconds + clock_.seconds(), timing_.epoch_rates}};
   }
 
   nn::Weights weights() const {

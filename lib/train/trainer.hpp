@@ -11,7 +11,7 @@ struct TrainSummary {
   Scores scores;             ///< Of the best epoch, on the validation split
   std::vector<std::string> names;
   int best_epoch = 0, epochs = 0;
-  double images_per_second = 0;  ///< With augmentation; without start-up, validation and saving
+  double images_per_second = 0;  ///< Median of the epochs after the first, without validation
   double seconds = 0;
   double first_step_seconds = 0;             ///< From the call to the start of the first step
   std::optional<double> peak_gpu_megabytes;  ///< Of tensors, beside the cached images

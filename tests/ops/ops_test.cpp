@@ -1,0 +1,101 @@
+#include <torch/csrc/autograd/autograd.h>
+
+#include "ops/dysample.hpp"
+#include "support/tensors.hpp"
+
+namespace floret::test {
+namespace {
+
+Tensor random_map(std::int64_t batch, std::int64_t channels, std::int64_t height, std::int64_t width) {
+  return ops::from_nhwc(at::randn({batch, height, width, channels})).detach();
+}
+
+/// DySample by LibTorch's own sampler.
+Tensor sample_with_grid(const Tensor& x, const Tensor& offsets) {
+  const std::int64_t batch = x.size(0), height = x.size(2), width = x.size(3);
+  const Tensor cells =
+      at::stack(at::meshgrid({at::arange(width), at::arange(height)}, "xy")).view({1, 2, 1, height, width});
+  const Tensor sizes = at::tensor({width, height}).view({1, 2, 1, 1, 1});
+  const Tensor places = 2 * (offsets.reshape({batch, 2, 16, height, width}) + cells + 0.5) / sizes - 1;
+  const Tensor grid = at::pixel_shuffle(places.flatten(1, 2).contiguous(), 2)
+                          .unflatten(1, {2, 4})
+                          .permute({0, 2, 3, 4, 1})
+                          .flatten(0, 1);
+  return at::grid_sampler(x.reshape({4 * batch, -1, height, width}), grid, 0, 1, false)
+      .reshape({batch, -1, 2 * height, 2 * width});
+}
+
+}  // namespace
+
+TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double") {
+  const auto channels = GENERATE(1, 24, 600);
+  const auto type = GENERATE(at::kFloat, at::kBFloat16);
+  CAPTURE(channels, type);
+  at::manual_seed(channels);
+  const Tensor x = (3 * random_map(3, channels, 37, 41) + 20).to(type);
+  const Tensor dy = random_map(3, channels + 5, 37, 41).to(type).narrow(1, 2, channels);  // as behind a concatenation
+  const Tensor weight = at::randn(channels), bias = at::randn(channels);
+  const auto run = [&](Path path, at::ScalarType map_type, at::ScalarType state_type) {
+    const PathScope scope(path);
+    const auto leaf = [](const Tensor& tensor, at::ScalarType to) {
+      return tensor.to(to, false, true).requires_grad_();
+    };
+    const ops::BatchNormState state{leaf(weight, state_type),
+                                    leaf(bias, state_type),
+                                    at::zeros(channels, state_type),
+                                    at::ones(channels, state_type),
+                                    1e-3,
+                                    0.9};
+    const Tensor input = leaf(x, map_type), y = ops::batch_norm(input, state, true, true);
+    std::vector<Tensor> results = torch::autograd::grad({y}, {input, state.weight, state.bias}, {dy.to(map_type)});
+    const at::NoGradGuard no_gradient;
+    results.insert(results.end(),
+                   {y, state.running_mean, state.running_var, ops::batch_norm(input, state, false, true)});
+    return results;
+  };
+  const auto expected = run(Path::plain, at::kDouble, at::kDouble), got = run(Path::tuned, type, at::kFloat);
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    CAPTURE(i);
+    CHECK(error(got[i], expected[i]) < (got[i].scalar_type() == at::kFloat ? 2e-5 : 0x1p-8));
+  }
+}
+
+TEST_CASE("DySample agrees with grid_sample, and its gradient repeats exactly") {
+  FLORET_FOR_EACH_RUNTIME;
+  const auto type = GENERATE(at::kFloat, at::kBFloat16);
+  at::manual_seed(1);
+  const Tensor x = random_map(3, 40, 9, 7).to(type), offsets = 3 * random_map(3, 32, 9, 7);
+  const Tensor dy = (1e-6 * random_map(3, 40, 18, 14)).to(type);
+  const auto run = [&](auto sample, at::Device device, at::ScalarType map_type) {
+    const std::vector<Tensor> inputs{x.to(device, map_type).detach().requires_grad_(),
+                                     offsets.to(device).detach().requires_grad_()};
+    const Tensor y = sample(inputs[0], inputs[1]);
+    std::vector<Tensor> results = torch::autograd::grad({y}, inputs, {dy.to(y.options())});
+    results.push_back(y);
+    return results;
+  };
+  const auto expected = run(sample_with_grid, at::kCPU, at::kFloat);
+  const auto got = run(ops::dysample, runtime.device, type), again = run(ops::dysample, runtime.device, type);
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    CAPTURE(i, type);
+    CHECK(error(got[i], expected[i]) < (type == at::kFloat ? 2e-5 : 0.03));
+    CHECK(got[i].equal(again[i]));
+  }
+}
+
+TEST_CASE("DySample stays inside the map with offsets that are not finite") {
+  FLORET_FOR_EACH_RUNTIME;
+  const Tensor x = at::ones({1, 8, 3, 3}, runtime.device).requires_grad_();
+  for (const double offset : {double{NAN}, double{INFINITY}, -1e30}) {
+    const Tensor y = ops::dysample(x, at::full({1, 32, 3, 3}, offset, x.options().requires_grad(false)));
+    CHECK(y.eq(1).all().item<bool>());
+    CHECK_FALSE(torch::autograd::grad({y}, {x}, {y.detach() * INFINITY})[0].isfinite().all().item<bool>());
+  }
+}
+
+TEST_CASE("a device that is not there is refused by name") {
+  CHECK_THROWS_WITH(choose_runtime({.device = "cuda:99"}, Use::inference), ContainsSubstring("cuda:99"));
+  CHECK_THROWS_WITH(choose_runtime({.device = "gpu"}, Use::inference), ContainsSubstring("auto, cpu, cuda or cuda:N"));
+}
+
+}  // namespace floret::test

@@ -1,0 +1,92 @@
+#include "train/learner.hpp"
+
+#include <c10/core/StreamGuard.h>
+
+#include "support/tensors.hpp"
+#include "train/anchors.hpp"
+
+namespace floret::test {
+
+TEST_CASE("twelve iterations follow upstream's training loop") {
+  FLORET_FOR_EACH_RUNTIME;
+  const std::string family = GENERATE("v8", "v5");
+  const double ramp = GENERATE(2000, 4);
+  CAPTURE(family, ramp);
+  const c10::OptionalStreamGuard stream(training_stream(runtime));
+  const Json expected = golden_json("trajectory_" + family);
+  const TrainOptions options{
+      .epochs = 3, .batch = 2, .input_size = {96, 64}, .optimiser = {.weight_decay = 0.1, .average_ramp = ramp}};
+  Learner learner(options, golden_weights(family).build(), 4, runtime);
+  const nn::TensorMap input = golden("input");
+  Batch batch = learner.loss().targets(labels_from(input.at("labels"), 2, options.input_size));
+  batch.insert(batch.begin(), ops::to_nhwc(input.at("images") * 255).round().to(at::kByte).contiguous());
+  batch = moved(batch, runtime.device);
+
+  for (const Json& row : expected["iterations"]) {
+    CAPTURE(learner.iteration());
+    const StepRates rates = rates_at(options, 4, learner.iteration());
+    CHECK_THAT(rates.lr, WithinRel(row["lr"].get<double>(), 1e-9));
+    CHECK_THAT(rates.bias_lr, WithinRel(row["lr_bias"].get<double>(), 1e-9));
+    CHECK_THAT(rates.momentum, WithinRel(row["momentum"].get<double>(), 1e-9));
+    const Tensor norm = learner.learn(batch);
+    const auto terms = learner.last_terms();
+    for (int i = 0; i < 3; ++i) CHECK_THAT(terms[i], WithinRel(row["items"][i].get<double>(), 1e-4));
+    CHECK_THAT(2 * (terms[0] + terms[1] + terms[2]), WithinRel(row["total"].get<double>(), 1e-4));
+    REQUIRE(norm.defined() == !row["grad_norm"].is_null());
+    if (norm.defined()) CHECK_THAT(norm.item<double>(), WithinRel(row["grad_norm"].get<double>(), 2e-3));
+  }
+  const nn::TensorMap state = learner.save();
+  for (const auto& [prefix, key] : {std::pair{"network.", "model"}, {"average.", ramp == 4 ? "ema_tau4" : "ema"}}) {
+    for (const auto& [name, values] : expected["final"][key].items()) {
+      CAPTURE(key, name);
+      CHECK(error(state.at(prefix + name).flatten().slice(0, 0, 16), at::tensor(values.get<std::vector<double>>())) <=
+            1e-4);
+    }
+  }
+}
+
+TEST_CASE("a step whose gradient is not finite changes nothing, and in fp16 lowers the loss scale") {
+  for (const auto type : {at::kFloat, at::kHalf}) {
+    const auto network = golden_weights("v8").build(), average = golden_weights("v8").build();
+    Optimiser optimiser({}, *network, *average, {at::kCPU, type});
+    const Tensor weight = network->parameters()[0], before = weight.detach().clone();
+    const StepRates rates{.lr = 0.1, .bias_lr = 0.1, .momentum = 0.5, .weight_decay = 0, .accumulate = 1};
+    optimiser.accumulate(weight.sum() * INFINITY);
+    optimiser.step(rates, 1);
+    CHECK(weight.equal(before));
+    CHECK(optimiser.skipped_steps() == (type == at::kFloat ? 1 : 0));
+    CHECK(optimiser.state().at("loss_scale").item<double>() == (type == at::kFloat ? 1 : 32768));
+
+    optimiser.accumulate(weight.sum() * 0.25);
+    optimiser.step(rates, 2);
+    CHECK(error(weight, before - 0.1 * 1.5 * 0.25) < 1e-6);
+    CHECK(optimiser.skipped_steps() == 0);
+  }
+}
+
+TEST_CASE("the replayer does each call's work once, on that call's inputs") {
+  int recordings = 0;
+  const cuda::Recorder record = [&](const std::function<void()>& work) { return ++recordings, work; };
+  std::vector<double> seen;
+  Replayer replayer(record, [&](const std::vector<Tensor>& inputs) { seen.push_back(inputs[0].sum().item<double>()); });
+  double value = 0;
+  for (const int size : {1, 1, 2, 1, 2, 3, 2}) replayer({at::full({size}, ++value)});
+  CHECK(seen == std::vector<double>{1, 2, 6, 4, 10, 18, 14});
+  CHECK(recordings == 2);
+}
+
+TEST_CASE("anchors are kept when they fit and refitted when they do not") {
+  const Anchors coco = nn::default_anchors({8, 16, 32});
+  CHECK((choose_anchors(Anchors(50, {24, 30}), coco, false) == coco));
+  CHECK((choose_anchors(Anchors(50, {24, 30}), coco, true) != coco));
+
+  Anchors thin;
+  for (int i = 0; i < 90; ++i) thin.push_back({3.F + i % 3, 60.F + 4 * i});
+  CHECK(anchor_recall(thin, coco) < 0.5);
+  const Anchors fitted = choose_anchors(thin, coco, false);
+  CHECK(fitted.size() == 9);
+  CHECK(anchor_recall(thin, fitted) == 1);
+  CHECK(std::ranges::is_sorted(fitted, {}, [](const auto& anchor) { return anchor[0] * anchor[1]; }));
+}
+
+}  // namespace floret::test
