@@ -163,18 +163,29 @@ std::vector<Target> Locator::locate(const StereoFrame& frame, const std::vector<
       dense && !has_depth ? dense_disparity(rig_, frame.left, right_->whole(frame.raw_right)) : cv::Mat();
   const ImageReader left = reader_of(frame.left);
   const ImageReader right = [&](const cv::Rect& part) { return right_->read(frame.raw_right, part); };
-  const auto measure = [&](const Box& box) -> Measurement {
+  const auto measure = [&](const Box& box, const ImageReader& other) -> Measurement {
     if (!(box.width() > 0 && box.height() > 0)) return {Status::no_texture};
     if (is_cropped(*left_, box, rig_.locate.compact_targets)) return {Status::cropped};
     if (has_depth) return (dense ? depth_at_centre : depth_of_target)(rig_, frame.depth_mm, box);
-    return dense ? disparity_at_centre(disparity_px, box) : match_box(rig_, left, right, box);
+    return dense ? disparity_at_centre(disparity_px, box) : match_box(rig_, left, other, box);
   };
 
-  // OpenCV's pool has its threads waiting, and starting one would take as long as a box.
   std::vector<Measurement> found(detections.size());
-  cv::parallel_for_({0, static_cast<int>(found.size())}, [&](const cv::Range& range) {
-    for (int i = range.start; i < range.end; ++i) found[i] = measure(detections[i].box);
-  });
+  const auto measure_all = [&](const ImageReader& other) {
+    // OpenCV's pool has its threads waiting, and starting one would take as long as a box.
+    cv::parallel_for_({0, static_cast<int>(found.size())}, [&](const cv::Range& range) {
+      for (int i = range.start; i < range.end; ++i) found[i] = measure(detections[i].box, other);
+    });
+  };
+  measure_all(right);
+  // As a camera warms or ages its rows drift apart. One box cannot tell that from disparity along a slanted edge, but
+  // many together can.
+  double drift_px = 0;
+  for (int pass = 0; pass < 3 && std::abs(common_row_error_px(found)) > 0.2; ++pass) {
+    drift_px += common_row_error_px(found);
+    measure_all(raised(right, drift_px));
+  }
+
   std::vector<Target> targets;
   for (std::size_t i = 0; i < found.size(); ++i) {
     const bool outdone = rig_.locate.compact_targets && is_outdone(i, detections, found);

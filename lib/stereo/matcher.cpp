@@ -44,21 +44,97 @@ double texture_of(const Window& window) {
   return std::sqrt(sum / weights);
 }
 
-/// The thresholds here and below lie in the gaps between true and false matches, on rendered and real pairs alike.
-bool is_match(const SurfaceFit& fit, const Peak& peak, const RowSearch& search) {
-  return fit.misfit < 0.15 && fit.sigma_px < 0.5 && fit.gain > 0.4 && fit.gain < 2.5 &&
-         std::abs(fit.disparity_px - peak.disparity_px) < 4 && search.leads_back(cvRound(peak.disparity_px));
-}
+// The thresholds below lie in the gaps between true and false matches, on rendered and real pairs alike.
 
-bool runs_on(const SurfaceFit& fit) { return fit.continuation > 0.08; }
+struct Surface {
+  SurfaceFit fit;
+  float score = 0;
+  bool repeats = false;  ///< It fits as well at another disparity.
 
-/// Whether a surface that matches is something other than the target: a leaf in front, or the ground behind.
-bool is_bystander(const SurfaceFit& fit, const Peak& peak, bool compact) {
-  if (fit.distinct_missed > 0.02 && fit.distinct_missed > 6 * fit.distinct_matched) return true;
-  const bool stands_out = fit.distinct_matched > 0.05;
-  if (compact) return stands_out ? peak.score < 0.4 || fit.continuation > 0.25 : peak.score < 0.7 || runs_on(fit);
-  return peak.score < (stands_out ? 0.4 : 0.65);
-}
+  bool runs_on() const { return fit.continuation > 0.08; }
+  bool stands_out() const { return fit.distinct_matched > 0.05; }
+  /// Whether the colour that sets the box apart from its surroundings lies elsewhere in it.
+  bool misses_colour() const { return fit.distinct_missed > 0.02 && fit.distinct_missed > 6 * fit.distinct_matched; }
+};
+
+/// Tells the surfaces in one box apart.
+class BoxMatcher {
+ public:
+  BoxMatcher(const Rig& rig, const Window& window, const ImageReader& left, const ImageReader& right, int factor)
+      : rig_(rig),
+        window_(window),
+        right_(right),
+        factor_(factor),
+        search_(window, left, right, searched_disparities(rig, window, factor)) {}
+
+  std::optional<Surface> find_target() const {
+    std::optional<Surface> first = best_surface(window_);
+    if (!first) return std::nullopt;
+    const bool compact = rig_.locate.compact_targets;
+    // A stem across the middle lowers the score, but leaves a clean fit to what remains. Among compact
+    // targets, so does the edge of another one in front.
+    const bool clean =
+        !compact && first->fit.misfit < 0.04 && first->fit.continuation < 0.02 && first->fit.distinct_missed < 0.01;
+    const double least_score = clean ? 0.3 : first->stands_out() ? 0.4 : 0.65;
+    const bool credible = !first->misses_colour() && first->score > least_score &&
+                          !(compact && first->fit.continuation > (first->stands_out() ? 0.25 : 0.08));
+    const double filled = std::ranges::count(first->fit.matched, true) / static_cast<double>(window_.core.size());
+    if (credible && (!first->runs_on() || filled > 0.85)) return first;
+
+    // Something else may share the box. Of two surfaces, the target is the one that ends there: a leaf in front and the
+    // ground behind both run on.
+    if (auto second = surface_beside(*first); second && second->runs_on() != first->runs_on()) {
+      const Surface& confined = first->runs_on() ? *second : *first;
+      const bool behind = second->fit.disparity_px < first->fit.disparity_px;
+      if (!first->runs_on() || behind) return confined.misses_colour() ? std::nullopt : std::optional(confined);
+    }
+    return credible ? first : std::nullopt;
+  }
+
+ private:
+  SurfaceFit fit_at(const Window& window, const Peak& peak) const {
+    const double slope = rig_.camera.baseline_mm / rig_.camera.depth_mm(peak.disparity_px * factor_);
+    return fit_surface(window, right_, peak.disparity_px, std::clamp(slope, 0.01, 1.0));
+  }
+
+  std::optional<Surface> best_surface(const Window& window) const {
+    std::optional<Surface> best;
+    const std::vector<Peak> peaks = search_.peaks(window);
+    for (const Peak& peak : peaks | std::views::take(3)) {
+      if (peak.score < (best ? 0.9F * best->score : 0.3F)) break;
+      SurfaceFit fit = fit_at(window, peak);
+      if (best) {
+        best->repeats |=
+            std::abs(fit.disparity_px - best->fit.disparity_px) > 1 && fit.misfit < 2 * best->fit.misfit + 0.005;
+      } else if (fit.misfit < (peak.score > 0.7 ? 0.35 : 0.15) && fit.sigma_px < 0.5 && fit.gain > 0.4 &&
+                 fit.gain < 2.5 && std::abs(fit.disparity_px - peak.disparity_px) < 4) {
+        best = {std::move(fit), peak.score};
+      }
+    }
+    // A repeated pattern need not lead back, and has a reason of its own.
+    if (best && !best->repeats && !search_.leads_back(window, cvRound(best->fit.disparity_px))) return std::nullopt;
+    return best;
+  }
+
+  /// The best surface among the samples that `known` does not match.
+  std::optional<Surface> surface_beside(const Surface& known) const {
+    if (std::ranges::count(known.fit.matched, false) < 40) return std::nullopt;
+    Window rest = window_;
+    for (std::size_t i = 0; i < rest.core.size(); ++i)
+      rest.core[i].weight = known.fit.matched[i] ? 0 : std::sqrt(rest.core[i].weight);
+    std::optional<Surface> other = best_surface(rest);
+    if (!other || other->repeats || other->fit.misfit > 0.15 ||
+        std::abs(other->fit.disparity_px - known.fit.disparity_px) < 2.5)
+      return std::nullopt;
+    return other;
+  }
+
+  const Rig& rig_;
+  const Window& window_;
+  const ImageReader& right_;
+  int factor_;
+  RowSearch search_;
+};
 
 }  // namespace
 
@@ -68,29 +144,33 @@ Measurement match_box(const Rig& rig, const ImageReader& full_left, const ImageR
   const int factor = cvCeil(std::max(box.width(), box.height()) / longest_side_px);
   const ImageReader left = shrunk(full_left, factor), right = shrunk(full_right, factor);
   const Window window(left, at_least(scaled(box, 1.F / factor, 1.F / factor), 10));
-  if (texture_of(window) < 0.4) return {Status::no_texture};
-  const RowSearch search(window, left, right, searched_disparities(rig, window, factor));
-
-  std::optional<SurfaceFit> chosen;
-  float chosen_score = 0;
-  for (const Peak& peak : search.peaks() | std::views::take(3)) {
-    if (peak.score < std::max(0.4F, 0.6F * chosen_score)) break;
-    const double slope = rig.camera.baseline_mm / rig.camera.depth_mm(peak.disparity_px * factor);
-    const SurfaceFit fit = fit_surface(window, right, peak.disparity_px, std::clamp(slope, 0.01, 1.0));
-    if (chosen && (std::abs(fit.disparity_px - chosen->disparity_px) < 1 || fit.misfit > 3 * chosen->misfit + 0.01))
-      continue;
-    // A repeated pattern fits twice, and need not lead back from either.
-    if (chosen && peak.score > 0.9F * chosen_score && runs_on(fit) == runs_on(*chosen)) return {Status::ambiguous};
-    if (is_bystander(fit, peak, rig.locate.compact_targets) || !is_match(fit, peak, search)) continue;
-    // Of two surfaces in one box, the target is the one that ends there.
-    if (chosen && (runs_on(fit) || !runs_on(*chosen))) continue;
-    chosen = fit;
-    chosen_score = peak.score;
-  }
-  if (!chosen) return {Status::hidden};
+  if (texture_of(window) < 0.3) return {Status::no_texture};
+  const std::optional<Surface> target = BoxMatcher(rig, window, left, right, factor).find_target();
+  if (!target) return {Status::hidden};
+  if (target->repeats) return {Status::ambiguous};
+  const SurfaceFit& fit = target->fit;
   constexpr double least_sigma_px = 0.03;  // what two real lenses disagree by, however clear the texture
-  return {Status::ok, factor * chosen->disparity_px, std::hypot(factor * chosen->sigma_px, least_sigma_px),
-          chosen->evidence};
+  return {Status::ok, factor * fit.disparity_px, std::hypot(factor * fit.sigma_px, least_sigma_px), fit.evidence,
+          factor * fit.row_error_px};
+}
+
+double common_row_error_px(const std::vector<Measurement>& found) {
+  std::vector<double> errors_px;
+  for (const Measurement& measurement : found)
+    if (measurement.status == Status::ok) errors_px.push_back(measurement.row_error_px);
+  std::ranges::sort(errors_px);
+  return errors_px.size() < 5 ? 0 : errors_px[errors_px.size() / 2];
+}
+
+ImageReader raised(const ImageReader& image, double rows) {
+  return [&image, whole = cvFloor(rows), t = rows - std::floor(rows)](const cv::Rect& part) {
+    // Catmull–Rom weights, since linear ones would blur this eye more than the other.
+    const cv::Vec4d weights =
+        0.5 * cv::Vec4d{t * (t * (2 - t) - 1), t * t * (3 * t - 5) + 2, t * (t * (4 - 3 * t) + 1), t * t * (t - 1)};
+    cv::Mat result;
+    cv::filter2D(image({part.x, part.y + whole - 1, part.width, part.height + 3}), result, -1, weights, {0, 0});
+    return result.rowRange(0, part.height);
+  };
 }
 
 }  // namespace floret

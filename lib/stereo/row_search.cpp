@@ -34,15 +34,16 @@ RowSearch::Directions::Directions(const ImageReader& image, const cv::Rect& part
   }
 }
 
-std::vector<float> RowSearch::correlate(const Directions& from, int shift, const Directions& along) const {
+std::vector<float> RowSearch::correlate(const Window& window, const Directions& from, int shift,
+                                        const Directions& along) const {
   const int count = disparities_.size();
-  const cv::Point first = window_.core_area.tl();
+  const cv::Point first = window.core_area.tl();
   std::vector<float> scores(count);
   float* __restrict sums = scores.data();
   float energy = 1e-6F;
-  for (const Window::Sample& sample : window_.core) {
+  for (const Window::Sample& sample : window.core) {
     // Neighbouring gradients share most of their pixels, so half of them do.
-    if (window_.stride_px == 1 && (sample.pixel.x + sample.pixel.y) % 2 != 0) continue;
+    if (window.stride_px == 1 && (sample.pixel.x + sample.pixel.y) % 2 != 0) continue;
     const cv::Point at = sample.pixel + cv::Point{shift, 0} - from.origin;
     const float x = sample.weight * from.x(at), y = sample.weight * from.y(at);
     energy += x * from.x(at) + y * from.y(at);
@@ -54,24 +55,28 @@ std::vector<float> RowSearch::correlate(const Directions& from, int shift, const
 }
 
 RowSearch::RowSearch(const Window& window, const ImageReader& left, const ImageReader& right, cv::Range disparities)
-    : window_(window),
-      left_(left),
+    : left_(left),
       disparities_(disparities),
-      right_(right, swept(window.core_area, 1 - disparities.end, disparities.size())) {
-  const std::vector<float> scores = correlate({left, window.core_area}, 0, right_);
+      core_(left, window.core_area),
+      right_(right, swept(window.core_area, 1 - disparities.end, disparities.size())) {}
+
+std::vector<Peak> RowSearch::peaks(const Window& window) const {
+  const std::vector<float> scores = correlate(window, core_, 0, right_);
+  std::vector<Peak> found;
   for (int i = 1; i + 1 < std::ssize(scores); ++i) {
     const float before = scores[i - 1], score = scores[i], after = scores[i + 1];
     if (score <= 0 || score <= before || score < after) continue;
     const float offset = (after - before) / (2 * (2 * score - before - after));
-    peaks_.push_back({disparities.end - 1 - i - offset, score + offset * (after - before) / 4});
+    found.push_back({disparities_.end - 1 - i - offset, score + offset * (after - before) / 4});
   }
-  std::ranges::sort(peaks_, std::greater{}, &Peak::score);
+  std::ranges::sort(found, std::greater{}, &Peak::score);
+  return found;
 }
 
-bool RowSearch::leads_back(int disparity_px) const {
+bool RowSearch::leads_back(const Window& window, int disparity_px) const {
   const int shift = disparities_.start - disparity_px;
   const std::vector<float> scores =
-      correlate(right_, -disparity_px, {left_, swept(window_.core_area, shift, disparities_.size())});
+      correlate(window, right_, -disparity_px, {left_, swept(window.core_area, shift, disparities_.size())});
   return std::abs(std::ranges::max_element(scores) - scores.begin() + shift) <= 2;
 }
 

@@ -12,13 +12,13 @@ struct Peak {
 /// exposure, and a hidden part adds noise to the score but no bias.
 class RowSearch {
  public:
-  /// Both images are read at once, over the given whole disparities.
+  /// The other calls take this window, or a copy of it with other weights.
   RowSearch(const Window& window, const ImageReader& left, const ImageReader& right, cv::Range disparities);
 
   /// The local maxima of the score, which runs from −1 to 1, best first.
-  const std::vector<Peak>& peaks() const { return peaks_; }
+  std::vector<Peak> peaks(const Window& window) const;
   /// Whether the part of the right image at this disparity, sought in the left one, is found at the window again.
-  bool leads_back(int disparity_px) const;
+  bool leads_back(const Window& window, int disparity_px) const;
 
  private:
   /// Gradients scaled to about unit length, or less where they are as faint as noise.
@@ -29,13 +29,11 @@ class RowSearch {
   };
 
   /// The score of `from`, read `shift` columns from each sample, at each place in `along`.
-  std::vector<float> correlate(const Directions& from, int shift, const Directions& along) const;
+  std::vector<float> correlate(const Window& window, const Directions& from, int shift, const Directions& along) const;
 
-  const Window& window_;
   const ImageReader& left_;
   cv::Range disparities_;
-  Directions right_;
-  std::vector<Peak> peaks_;
+  Directions core_, right_;
 };
 
 }  // namespace floret

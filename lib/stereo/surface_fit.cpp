@@ -14,7 +14,12 @@ constexpr int shape_terms = 4, terms = 7;
 constexpr int row_term = 4, gain_term = 5, bias_term = 6;
 using Terms = cv::Vec<double, terms>;
 
-float quantile_of(std::vector<float> values, double share) {
+/// Of the values of those samples that have any weight.
+float quantile_of(const Window& window, std::vector<float> values, double share) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    if (window.core[i].weight > 0) values[kept++] = values[i];
+  values.resize(kept);
   const auto place = values.begin() + static_cast<int>(share * values.size());
   std::nth_element(values.begin(), place, values.end());
   return *place;
@@ -29,7 +34,7 @@ class Fitter {
     origin_ = part.tl();
     std::vector<float> ratios = warp(window.core, shape_);
     for (std::size_t i = 0; i < ratios.size(); ++i) ratios[i] = (ratios[i] + 1) / (window.core[i].grey + 1);
-    gain_ = std::max(0.01F, quantile_of(std::move(ratios), 0.5));
+    gain_ = std::max(0.01F, quantile_of(window, std::move(ratios), 0.5));
     photometry_ = {0, gain_, 0};
   }
 
@@ -43,7 +48,7 @@ class Fitter {
     constexpr float forgiving_contrast = 300, trusted_contrast = 100;
     std::vector<float> relative(core.size());
     for (std::size_t i = 0; i < core.size(); ++i) relative[i] = means_[i][1] / (forgiving_contrast + core[i].contrast);
-    const float per_limit = 1 / (4 * quantile_of(relative, 0.3) + 1e-4F);
+    const float per_limit = 1 / (4 * quantile_of(window_, relative, 0.3) + 1e-4F);
 
     // The last column is the present error, so that these sums hold the whole regression.
     std::array<std::array<float, terms + 1>, terms + 1> sums{};
@@ -107,11 +112,13 @@ class Fitter {
     for (std::size_t i = 0; i < window_.core.size(); ++i) {
       const Window::Sample& sample = window_.core[i];
       const bool matched = matches(sample, means_[i][1]);
+      fit.matched.push_back(matched);
       weights += sample.weight * per_sample;
       fit.evidence += matched ? sample.weight * per_sample : 0;
       (matched ? fit.distinct_matched : fit.distinct_missed) += sample.distinct * per_sample;
     }
     fit.support = fit.evidence / weights;
+    fit.row_error_px = -photometry_[0] / gain_;
     // Where little matches, the dome is a guess at the shape of the rest.
     fit.sigma_px = std::hypot(sigma_px_, 0.4 * relief_px_ * std::pow(1 - fit.support, 2));
 
