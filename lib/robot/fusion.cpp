@@ -35,6 +35,11 @@ std::vector<Flower> fuse(const Rig& rig, const std::vector<std::vector<Target>>&
     target.detection.class_id =
         std::ranges::max_element(votes[i], {}, [](const auto& vote) { return vote.second; })->first;
     target.status = status_for_arm(rig, target);
+    // A poor match that no other view confirms is often a leaf in front of the flower.
+    const auto& tolerance_mm = rig.arm.tolerance_mm;
+    if (target.ok() && flowers[i].views == 1 && tolerance_mm && 4 * target.sigma_mm[2] > *tolerance_mm &&
+        rig.locate.method != "dense")
+      target.status = Status::uncertain;
   }
   std::ranges::sort(flowers, {}, [](const Flower& flower) { return flower.target.arm_mm[0]; });
   return flowers;

@@ -1,5 +1,6 @@
 #include "stereo/fields.hpp"
 
+#include <fmt/ranges.h>
 #include <yaml-cpp/yaml.h>
 #include <opencv2/core.hpp>
 
@@ -15,6 +16,11 @@ namespace {
 constexpr std::size_t most_values = 16;  // No matrix that is read has more; longer lists are other programs' notes.
 
 std::string folded_key(std::string_view key) { return ascii_lower(std::string(key)); }
+
+std::string unquoted(std::string_view word) {
+  return std::string(word.size() > 1 && word.starts_with('"') && word.ends_with('"') ? word.substr(1, word.size() - 2)
+                                                                                     : word);
+}
 
 std::vector<std::string> yaml_words(const YAML::Node& node, int depth = 0) {
   if (node.IsScalar()) return {node.Scalar()};
@@ -48,7 +54,7 @@ CalibrationFields::CalibrationFields(const CalibrationText& file) : origin_(file
   else if (start.starts_with('<'))
     read_xml(std::string(start));
   else
-    read_yaml(file.text);
+    read_yaml(fmt::to_string(fmt::join(lines_of(file.text), "\n")));
 }
 
 CalibrationFields::CalibrationFields(const Json& object, std::string origin) : origin_(std::move(origin)) {
@@ -66,7 +72,7 @@ void CalibrationFields::read_ini(const std::string& text) {
       section = without_blanks(line.substr(1, line.size() - 2));
     else if (equals != std::string_view::npos)
       add(fmt::format("{}.{}", section, without_blanks(line.substr(0, equals))),
-          {std::string(without_blanks(line.substr(equals + 1)))});
+          {unquoted(without_blanks(line.substr(equals + 1)))});
     else if (!line.empty())
       reject("{}:{}: {} is neither [SECTION] nor key=value", origin_, number, excerpt(line));
   }

@@ -57,14 +57,16 @@ int count_matches(Rig rig, const cv::Mat& left, const cv::Mat& right) {
 
 /// The box of a flower behind another may find the front one. Of two boxes that found one surface, the worse fit is
 /// hidden.
-bool is_outdone(std::size_t index, const std::vector<Detection>& detections, const std::vector<Measurement>& found) {
+bool is_outdone(const StereoCalibration& camera, std::size_t index, const std::vector<Detection>& detections,
+                const std::vector<Measurement>& found) {
   const Box& box = detections[index].box;
+  const double disparity_per_px = camera.baseline_mm / camera.depth_mm(found[index].disparity_px);
   for (std::size_t other = 0; other < found.size(); ++other) {
     const Box& rival = detections[other].box;
     const double radius_px = std::sqrt(std::max(box.area(), rival.area())) / 2;
     if (found[other].evidence > found[index].evidence &&
         cv::norm(centre_pixel(box) - centre_pixel(rival)) < radius_px &&
-        std::abs(found[other].disparity_px - found[index].disparity_px) < 0.1 * radius_px)
+        std::abs(found[other].disparity_px - found[index].disparity_px) < disparity_per_px * radius_px)
       return true;
   }
   return false;
@@ -188,7 +190,7 @@ std::vector<Target> Locator::locate(const StereoFrame& frame, const std::vector<
 
   std::vector<Target> targets;
   for (std::size_t i = 0; i < found.size(); ++i) {
-    const bool outdone = rig_.locate.compact_targets && is_outdone(i, detections, found);
+    const bool outdone = rig_.locate.compact_targets && is_outdone(rig_.camera, i, detections, found);
     targets.push_back(make_target(rig_, detections[i], outdone ? Measurement{Status::hidden} : found[i], rail_mm));
   }
 

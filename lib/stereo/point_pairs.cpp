@@ -39,7 +39,8 @@ std::vector<TableRow> split_table(std::string_view text, char separator) {
   for (TableRow& row : rows)
     for (std::string& cell : row.cells) cell = std::string(without_blanks(cell));
   std::erase_if(rows, [](const TableRow& row) {
-    return row.cells[0].starts_with('#') || std::ranges::all_of(row.cells, &std::string::empty);
+    // "#N/A" is a spreadsheet's error, not a comment.
+    return row.cells[0] == "#" || row.cells[0].starts_with("# ") || std::ranges::all_of(row.cells, &std::string::empty);
   });
   return rows;
 }

@@ -35,7 +35,9 @@ Setting list_setting(std::string key, std::vector<T>& field, std::string rule, b
 
 bool is_position(const Json& value) { return value.is_number() && value >= 0; }
 
-bool is_class_id(const Json& value) { return value.is_number_integer() && value >= 0 && value <= 255; }
+bool is_class_id(const Json& value) {
+  return is_position(value) && value <= 254 && value == std::floor(value.get<double>());
+}
 
 StereoCalibration rig_camera(const Json& camera, const std::string& origin, const fs::path& folder) {
   if (!camera.is_object()) reject("{}: camera must be an object", origin);
@@ -78,7 +80,7 @@ SettingTable rig_settings(Rig& rig) {
   table.add(matrix_setting("arm.reach_min_mm", rig.arm.reach_min_mm, "the low corner of the box that the arm reaches"));
   table.add(matrix_setting("arm.reach_max_mm", rig.arm.reach_max_mm, "its high corner"));
   table.add("arm.tolerance_mm", rig.arm.tolerance_mm, {0.001, 1e6}, "the error on one axis at which a pick fails");
-  table.add(list_setting("pick", rig.pick, "a list of class ids from 0 to 255", is_class_id,
+  table.add(list_setting("pick", rig.pick, "a list of class ids from 0 to 254", is_class_id,
                          "the classes to send; empty for all"));
   table.add("can_id", rig.can_id, {0, 0x1FFFFFFF}, "the CAN identifier; one above 2047 is sent as an extended one");
   return table;
@@ -95,7 +97,8 @@ Rig parse_rig(const Json& config, const std::string& origin, const fs::path& fol
       reject("{}: the key {} is missing", origin, key);
   }
   if (config["format_version"] != rig_version)
-    reject("{}: format_version is {}; this floret reads {}", origin, to_text(config["format_version"]), rig_version);
+    reject("{}: format_version is {}; this floret reads the number {}", origin, to_text(config["format_version"]),
+           rig_version);
 
   Rig rig{rig_camera(config["camera"], origin, folder)};
   rig.locate.compact_targets = true;

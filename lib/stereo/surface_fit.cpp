@@ -120,7 +120,7 @@ class Fitter {
     fit.support = fit.evidence / weights;
     fit.row_error_px = -photometry_[0] / gain_;
     // Where little matches, the dome is a guess at the shape of the rest.
-    fit.sigma_px = std::hypot(sigma_px_, 0.4 * relief_px_ * std::pow(1 - fit.support, 2));
+    fit.sigma_px = std::hypot(sigma_px_, relief_px_ * std::pow(1 - fit.support, 3));
 
     // The dome is not extrapolated: the ring is tried against the plane that fits it. Only a textured sample counts,
     // since a plain one matches at any disparity.

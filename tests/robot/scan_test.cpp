@@ -38,7 +38,7 @@ TEST_CASE("fusion sends each flower once, from its best view, by the class that 
   const Rig rig = Rig::load("msdp-net");
   const auto flowers =
       fuse(rig, {{sighting({0, 0, 500}, 1), sighting({100, 0, 500}, 0.3), Target{}},
-                 {sighting({6, 0, 502}, 0.4, 2), sighting({101, 0, 500}, 1, 2), sighting({40, 0, 500}, 4)},
+                 {sighting({6, 0, 502}, 0.4, 2), sighting({101, 0, 500}, 1, 2), sighting({40, 0, 500}, 2)},
                  {sighting({9, 1, 503}, 0.8), sighting({102, 0, 500}, 1, 2), sighting({600, 0, 500}, 1)}});
   REQUIRE(flowers.size() == 4);
   CHECK(flowers[0].target.ok());

@@ -19,7 +19,7 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 
 const std::string zed_text =
-    "[LEFT_CAM_VGA]\r\nfx=350\r\nfy=351\r\ncx=340\r\ncy=190\r\nk1=-0.17\r\nk2=0.02\r\n\r\n"
+    "[LEFT_CAM_VGA]\r\nfx=350\r\nfy=\"351\"\r\ncx=340\r\ncy=190\r\nk1=-0.17\r\nk2=0.02\r\n\r\n"
     "[right_cam_vga]\r\nFX = 349\r\nfy=350\r\ncx=330\r\ncy=195\r\nk1=-0.16\r\nk2=0.03\r\np1=1e-3\r\n"
     "[STEREO]\r\nBaseLine=120\r\nTY=0.1\r\nTZ=9\r\nTZ_VGA=-0.4\r\nRX_VGA=0.01\r\nCV_VGA=-0.02\r\nRZ_VGA=0.005\r\n";
 const cv::Size vga{672, 376};

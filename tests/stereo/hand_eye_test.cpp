@@ -70,6 +70,7 @@ TEST_CASE("point pairs are read as spreadsheets save them") {
   }
   CHECK_THROWS_WITH(parse_point_pairs(header + "1,2,3,4,,6,7", "p"), ContainsSubstring("p:2: arm_y_mm is ''"));
   CHECK_THROWS_WITH(parse_point_pairs(header + "1,2,3,4,5,6,\"25,000\"", "p"), ContainsSubstring("thousands"));
+  CHECK_THROWS_WITH(parse_point_pairs(header + "# note\n#N/A,2,3,4,5,6,7", "p"), ContainsSubstring("p:3: camera_x_mm"));
   CHECK_THROWS_WITH(parse_point_pairs(header + "1,5,2,3,4,5,6,7", "p"), ContainsSubstring("more values"));
 }
 
