@@ -10,6 +10,8 @@ dependencies:
   - yaml-cpp
   - pugixml
   - spdlog
+  - onednn=3.*=omp*
+  - libprotobuf
   - gxx_linux-64=14
   - cmake
   - ninja

@@ -23,6 +23,11 @@ if(FLORET_NETWORKS)
   target_compile_options(test_networks PRIVATE -O0)
   target_precompile_headers(test_networks PRIVATE support/tensors.hpp)
   catch_discover_tests(test_networks TEST_PREFIX "networks: " DISCOVERY_MODE PRE_TEST)
+
+  floret_tests(cli floret::data opencv_videoio)
+  target_sources(test_cli PRIVATE support/program.cpp support/shapes.cpp)
+  target_compile_definitions(test_cli PRIVATE FLORET_PROGRAM="$<TARGET_FILE:floret_cli>")
+  add_dependencies(test_cli floret_cli)
 endif()
 
 floret_tests(core)

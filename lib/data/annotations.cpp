@@ -1,6 +1,6 @@
 #include "data/annotations.hpp"
 
-#include "data/limits.hpp"
+#include "core/limits.hpp"
 
 namespace floret {
 

@@ -1,6 +1,6 @@
 #include "core/json.hpp"
+#include "core/limits.hpp"
 #include "data/annotations.hpp"
-#include "data/limits.hpp"
 #include "data/paths.hpp"
 #include "data/tokens.hpp"
 

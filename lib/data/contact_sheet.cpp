@@ -3,27 +3,14 @@
 #include <opencv2/imgproc.hpp>
 
 #include <algorithm>
-#include <array>
 
+#include "data/draw.hpp"
 #include "data/inspect.hpp"
 
 namespace floret {
 namespace {
 
 constexpr int sheet_columns = 4, cells_per_split = 8, cell_side = 480, cell_margin = 4;
-
-/// Colours, in BGR, that stand out from foliage.
-cv::Scalar sheet_colour(int class_id) {
-  static const std::array<cv::Scalar, 6> colours{
-      {{255, 0, 255}, {255, 255, 0}, {0, 255, 255}, {0, 0, 255}, {255, 128, 0}, {255, 255, 255}}};
-  return colours[class_id % colours.size()];
-}
-
-/// OpenCV's fonts are ASCII only, so classes are shown by number.
-void outlined_text(cv::Mat& canvas, const std::string& text, cv::Point corner, const cv::Scalar& colour) {
-  cv::putText(canvas, text, corner, cv::FONT_HERSHEY_SIMPLEX, 0.4, {0, 0, 0}, 3, cv::LINE_AA);
-  cv::putText(canvas, text, corner, cv::FONT_HERSHEY_SIMPLEX, 0.4, colour, 1, cv::LINE_AA);
-}
 
 }  // namespace
 
@@ -48,10 +35,10 @@ void ContactSheet::offer(const std::string& split, std::size_t index, const cv::
   for (const Label& label : sample.labels) {
     const Box box = scaled(label.box, size.width, size.height);
     const cv::Point corner{cvRound(box.x1), cvRound(box.y1)};
-    cv::rectangle(canvas, corner, {cvRound(box.x2), cvRound(box.y2)}, sheet_colour(label.class_id));
-    outlined_text(canvas, std::to_string(label.class_id), corner - cv::Point{0, 3}, sheet_colour(label.class_id));
+    cv::rectangle(canvas, corner, {cvRound(box.x2), cvRound(box.y2)}, class_colour(label.class_id));
+    draw_text(canvas, std::to_string(label.class_id), corner - cv::Point{0, 3}, class_colour(label.class_id));
   }
-  outlined_text(canvas, split + ": " + sample.image.filename().string(), {4, 14}, cv::Scalar::all(255));
+  draw_text(canvas, split + ": " + sample.image.filename().string(), {4, 14}, cv::Scalar::all(255));
 }
 
 }  // namespace floret

@@ -9,7 +9,7 @@
 #include <regex>
 #include <set>
 
-#include "data/limits.hpp"
+#include "core/limits.hpp"
 #include "data/paths.hpp"
 #include "data/tokens.hpp"
 

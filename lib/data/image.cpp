@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/limits.hpp"
 #include "data/image_header.hpp"
-#include "data/limits.hpp"
 #include "data/paths.hpp"
 
 namespace floret {

@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "data/limits.hpp"
+#include "core/limits.hpp"
 #include "data/tokens.hpp"
 
 namespace floret {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/limits.hpp"
 #include "data/image.hpp"
-#include "data/limits.hpp"
 #include "data/paths.hpp"
 #include "data/tokens.hpp"
 

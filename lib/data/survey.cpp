@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/limits.hpp"
 #include "core/parallel.hpp"
 #include "data/class_names.hpp"
 #include "data/labels.hpp"
 #include "data/layout.hpp"
-#include "data/limits.hpp"
 #include "data/tokens.hpp"
 
 namespace floret {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "data/limits.hpp"
+#include "core/limits.hpp"
 #include "data/paths.hpp"
 #include "data/tokens.hpp"
 

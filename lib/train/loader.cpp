@@ -1,5 +1,9 @@
 #include "train/loader.hpp"
 
+#include <c10/core/StreamGuard.h>
+
+#include <cstring>
+
 #include "data/render.hpp"
 #include "ops/launch.hpp"
 
@@ -10,6 +14,13 @@ enum Stream : std::uint64_t { order_stream, sample_stream };
 
 Tensor host_bytes(at::IntArrayRef shape, const Runtime& runtime) {
   return at::empty(shape, at::TensorOptions(at::kByte).pinned_memory(runtime.device.is_cuda()));
+}
+
+/// Tensor::pin_memory would start a team of compute threads in each loader thread.
+Tensor pinned_copy(const Tensor& tensor) {
+  Tensor copy = at::empty(tensor.sizes(), tensor.options().pinned_memory(true));
+  std::memcpy(copy.data_ptr(), tensor.const_data_ptr(), tensor.nbytes());
+  return copy;
 }
 
 }  // namespace
@@ -37,7 +48,9 @@ Loader::Loader(const TrainOptions& options, ImageStore& images, const loss::Dete
 
 void Loader::move_to_device(ImageStore& images) {
   resident_ = at::empty(resident_offsets_.back(), at::TensorOptions(at::kByte).device(runtime_.device));
+  const c10::Stream stream = c10::impl::VirtualGuardImpl(resident_.device().type()).getStream(resident_.device());
   at::parallel_for(0, std::ssize(sources_), 1, [&](std::int64_t begin, std::int64_t end) {
+    const c10::StreamGuard guard(stream);  // each thread has a current stream of its own
     for (std::int64_t i = begin; i < end; ++i) {
       const Tensor place = resident_.slice(0, resident_offsets_[i], resident_offsets_[i + 1]);
       const cv::Mat image = images.image(i);
@@ -64,7 +77,7 @@ Batch Loader::prepare(std::int64_t iteration, bool in_parallel) const {
 
   Batch batch{resident_.defined() ? plans_for_device(samples) : render_on_host(samples, in_parallel)};
   for (const Tensor& target : loss_.targets(labels))
-    batch.push_back(runtime_.device.is_cuda() ? target.pin_memory() : target);
+    batch.push_back(runtime_.device.is_cuda() ? pinned_copy(target) : target);
   return batch;
 }
 

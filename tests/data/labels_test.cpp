@@ -6,8 +6,8 @@
 
 #include <locale>
 
+#include "core/limits.hpp"
 #include "core/random.hpp"
-#include "data/limits.hpp"
 
 namespace floret {
 using Catch::Matchers::ContainsSubstring;

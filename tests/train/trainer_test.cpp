@@ -60,7 +60,7 @@ TEST_CASE("a run gives the same bytes when resumed, with other loader threads, a
   CHECK(read_file(folder / "other/last.safetensors") != read_file(folder / "whole/last.safetensors"));
 }
 
-TEST_CASE("both families learn to find squares") {
+TEST_CASE("both families learn to find squares, and stop when they learn no more") {
   const std::string family = GENERATE("v8", "v5");
   const TemporaryFolder folder;
   TrainOptions options{
@@ -73,6 +73,14 @@ TEST_CASE("both families learn to find squares") {
   CAPTURE(family);
   CHECK(scores.all.ap50 > 0.8);
   CHECK(nn::Weights::read(folder / "run/best.safetensors").confidence == scores.confidence);
+
+  // With nothing left to change, the score stalls and the run stops early.
+  options.weights = (folder / "run/best.safetensors").string();
+  options.optimiser = {.lr = 0, .warmup_bias_lr = 0, .average_decay = 1, .average_ramp = 1};
+  options.val_every = 1, options.patience = 2;
+  const TrainSummary stalled = train(options, folder / "stalled");
+  CHECK(stalled.epochs < 10);
+  CHECK(stalled.epochs == stalled.best_epoch + 2);
 
   // The same classes under swapped numbers score the same.
   for (const auto& entry : fs::directory_iterator(folder / "shapes/labels/val")) {
@@ -101,18 +109,6 @@ TEST_CASE("frozen layers keep their weights and statistics") {
     else if (name.ends_with("running_mean"))
       CHECK_FALSE(tensor.equal(first.at(name)));
   }
-}
-
-TEST_CASE("training stops early when the score stalls") {
-  const TemporaryFolder folder;
-  TrainOptions options{
-      .data = write_shapes(folder, 8, 8).string(), .epochs = 50, .batch = 8, .input_size = {96, 96}, .patience = 3};
-  options.model = {.width = 0.0625};
-  options.optimiser = {.lr = 0, .warmup_bias_lr = 0, .average_decay = 1, .average_ramp = 1};
-  options.val.min_score = 0;
-  const TrainSummary summary = train(options, folder / "run");
-  CHECK(summary.epochs < 50);
-  CHECK(summary.epochs == summary.best_epoch + 3);
 }
 
 TEST_CASE("a loss that stays non-finite stops the run and leaves a good checkpoint") {

@@ -14,6 +14,7 @@ constexpr std::uint64_t boxes_per_image = 20'000;
 constexpr std::uint64_t classes = 100'000;
 constexpr std::uint64_t name_bytes = 4096;  ///< A class name or a path.
 constexpr std::uint64_t descriptor_bytes = 1U << 20U;
+constexpr std::uint64_t config_bytes = 1U << 20U;  ///< A model, a recipe or a rig.
 constexpr std::uint64_t label_bytes = 1U << 26U;
 constexpr std::uint64_t annotation_bytes = 1U << 30U;  ///< A COCO file or a list of images.
 

@@ -1,0 +1,40 @@
+#include "support/program.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "support/files.hpp"
+
+namespace floret::test {
+
+Outcome run_floret(const std::vector<std::string>& words, const std::function<bool()>& signal_when, int signal) {
+  const TemporaryFolder folder;
+  std::vector<std::string> all{FLORET_PROGRAM};
+  all.insert(all.end(), words.begin(), words.end());
+  std::vector<char*> argv(all.size() + 1);
+  for (std::size_t i = 0; i < all.size(); ++i) argv[i] = all[i].data();
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, (folder / "out").c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, (folder / "err").c_str(), O_WRONLY | O_CREAT, 0600);
+  pid_t child = 0;
+  const int error = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::generic_category(), all[0]);
+
+  int status = 0;
+  for (bool waits_to_signal = bool(signal_when); waitpid(child, &status, waits_to_signal ? WNOHANG : 0) == 0;) {
+    if (signal_when()) kill(child, signal), waits_to_signal = false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(folder / "out"),
+          read_file(folder / "err")};
+}
+
+}  // namespace floret::test

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/json.hpp"
+
+namespace floret::test {
+
+struct Outcome {
+  int status = 0;  ///< The exit status, or minus the signal that ended it
+  std::string out, err;
+
+  Json json() const { return parse_json(out, "stdout"); }
+};
+
+/// Runs the floret program. If `signal_when` is given, it is polled, and `signal` is sent once it holds.
+Outcome run_floret(const std::vector<std::string>& words, const std::function<bool()>& signal_when = {},
+                   int signal = 0);
+
+}  // namespace floret::test
