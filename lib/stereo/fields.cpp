@@ -102,8 +102,8 @@ void CalibrationFields::read_xml(const std::string& text) {
   }
 }
 
-void CalibrationFields::add(std::string_view key, std::vector<std::string> words) {
-  const auto [entry, is_new] = words_.try_emplace(folded_key(key), std::move(words));
+void CalibrationFields::add(std::string_view key, const std::vector<std::string>& words) {
+  const auto [entry, is_new] = words_.try_emplace(folded_key(key), words);
   if (!is_new && entry->second != words)
     reject("{}: {} is given twice, with different values", origin_, printable(key));
 }

@@ -34,7 +34,7 @@ class CalibrationFields {
   void read_ini(const std::string& text);
   void read_yaml(const std::string& text);
   void read_xml(const std::string& text);
-  void add(std::string_view key, std::vector<std::string> words);
+  void add(std::string_view key, const std::vector<std::string>& words);
   std::vector<double> exactly(std::string_view key, std::size_t count) const;
 
   std::string origin_;

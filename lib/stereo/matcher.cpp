@@ -150,7 +150,8 @@ Measurement match_box(const Rig& rig, const ImageReader& full_left, const ImageR
   if (target->repeats) return {Status::ambiguous};
   const SurfaceFit& fit = target->fit;
   constexpr double least_sigma_px = 0.03;  // what two real lenses disagree by, however clear the texture
-  return {Status::ok, factor * fit.disparity_px, std::hypot(factor * fit.sigma_px, least_sigma_px), fit.evidence,
+  return {Status::ok, factor * fit.disparity_px,
+          std::hypot(factor * fit.sigma_px, factor * fit.shape_sigma_px, least_sigma_px), fit.evidence,
           factor * fit.row_error_px};
 }
 

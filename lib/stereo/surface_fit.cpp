@@ -106,7 +106,7 @@ class Fitter {
     const auto matches = [&](const Window::Sample& sample, float square_error) {
       return square_error < 3 * variance_ + 0.1F * gain_ * gain_ * sample.contrast;
     };
-    SurfaceFit fit{shape_[0], 0, misfit_, gain_};
+    SurfaceFit fit{shape_[0], sigma_px_, misfit_, gain_};
     const double per_sample = 1.0 / window_.core.size();
     double weights = 0;
     for (std::size_t i = 0; i < window_.core.size(); ++i) {
@@ -120,7 +120,7 @@ class Fitter {
     fit.support = fit.evidence / weights;
     fit.row_error_px = -photometry_[0] / gain_;
     // Where little matches, the dome is a guess at the shape of the rest.
-    fit.sigma_px = std::hypot(sigma_px_, relief_px_ * std::pow(1 - fit.support, 3));
+    fit.shape_sigma_px = relief_px_ * std::pow(1 - fit.support, 3);
 
     // The dome is not extrapolated: the ring is tried against the plane that fits it. Only a textured sample counts,
     // since a plain one matches at any disparity.

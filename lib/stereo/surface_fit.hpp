@@ -13,8 +13,9 @@ struct SurfaceFit {
   double evidence = 0;  ///< The matching weight over the number of samples, which compares across windows.
   double distinct_matched = 0, distinct_missed = 0;  ///< The shares of the core whose colour stands out.
   double continuation = 0;                           ///< The share of the ring that matches it too.
-  double row_error_px = 0;                           ///< How much lower the right image shows it.
-  std::vector<bool> matched;                         ///< For each sample of the core.
+  double shape_sigma_px = 0;  ///< What the unseen shape adds to `sigma_px`, which is the noise's part.
+  double row_error_px = 0;    ///< How much lower the right image shows it.
+  std::vector<bool> matched;  ///< For each sample of the core.
 };
 
 /// Fits a tilted dome of disparities, with a gain, a bias and a vertical misalignment, by reweighted least squares.

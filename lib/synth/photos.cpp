@@ -8,19 +8,16 @@
 #include "core/log.hpp"
 #include "core/parallel.hpp"
 #include "data/image.hpp"
+#include "data/labels.hpp"
 #include "synth/view.hpp"
 
 namespace floret {
 namespace {
 
-std::string yolo_rows(const FieldPhoto& photo) {
-  std::string text;
-  for (const Label& label : photo.labels) {
-    const Box box = scaled(label.box, 1.F / photo.image.cols, 1.F / photo.image.rows);
-    text += fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", label.class_id, (box.x1 + box.x2) / 2,
-                        (box.y1 + box.y2) / 2, box.width(), box.height());
-  }
-  return text;
+std::vector<Label> labels_in_fractions(const FieldPhoto& photo) {
+  std::vector<Label> labels = photo.labels;
+  for (Label& label : labels) label.box = scaled(label.box, 1.F / photo.image.cols, 1.F / photo.image.rows);
+  return labels;
 }
 
 }  // namespace
@@ -66,7 +63,8 @@ std::map<std::string, SynthCounts> write_synthetic_dataset(const fs::path& folde
     const std::string split = left <= held_out ? "test" : left <= 2 * held_out ? "val" : "train";
     const FieldPhoto photo = photograph_field(options.size, options.seed, index);
     write_image(folder / "images" / split / fmt::format("field{:06}.jpg", index), photo.image);
-    write_file(folder / "labels" / split / fmt::format("field{:06}.txt", index), yolo_rows(photo));
+    write_file(folder / "labels" / split / fmt::format("field{:06}.txt", index),
+               format_labels(labels_in_fractions(photo)));
     const std::scoped_lock lock(counting);
     counts[split].images += 1;
     counts[split].boxes += static_cast<int>(photo.labels.size());

@@ -16,7 +16,7 @@
 namespace floret {
 namespace {
 
-const Rig& checked_for_rendering(const Rig& rig) {
+Rig checked_for_rendering(const Rig& rig) {
   rig.check();
   if (rig.camera.left.raw.fisheye) reject("the synthetic field cannot be rendered through a fisheye lens");
   if (rig.locate.near_mm < 150 || rig.locate.far_mm > 2500 || rig.locate.far_mm < rig.locate.near_mm + 20)

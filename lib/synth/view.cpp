@@ -42,8 +42,8 @@ Lens::Lens(cv::Size size, const cv::Matx33d& matrix, const std::vector<double>& 
         row(x) = cv::Vec2d{(pixel(x) - matrix(0, 2)) / matrix(0, 0), (pixel(y) - matrix(1, 2)) / matrix(1, 1)};
       continue;
     }
-    std::vector<cv::Point2f> points;
-    for (int x = 0; x < row.cols; ++x) points.emplace_back(pixel(x), pixel(y));
+    std::vector<cv::Point2f> points(row.cols);
+    for (int x = 0; x < row.cols; ++x) points[x] = cv::Point2d(pixel(x), pixel(y));
     cv::undistortPoints(points, points, matrix, distortion, cv::noArray(), cv::noArray(),
                         {cv::TermCriteria::COUNT + cv::TermCriteria::EPS, 50, 1e-3});
     std::ranges::copy(points, row.ptr<cv::Point2f>());
@@ -78,7 +78,7 @@ cv::Mat View::render(const Lens& lens, const Sensor& sensor, Random& random) con
     const cv::Range rows = samples_between(lens.tile_bounds(1), bounds.y, bounds.br().y, rays.rows);
     for (int y = rows.start; y < rows.end; ++y) {
       for (int x = columns.start; x < columns.end; ++x) {
-        const cv::Vec2f ray = rays(y, x);
+        const cv::Vec2f& ray = rays(y, x);
         if (!bounds.contains(cv::Point2f(ray))) continue;
         const auto t = intersect(field_.parts[index], centre_mm_, direction(ray[0], ray[1]));
         if (!t || *t >= depth(y, x)) continue;
