@@ -71,9 +71,9 @@ int run_locate(const Arguments& arguments) {
   if (arguments.has("truth"))
     add_frame_score(rig, score_frame(rig, targets, read_json(arguments.text("truth")), arguments.text("truth")), result,
                     text);
-  if (!targets.empty() && std::ranges::none_of(targets, &Target::measured))
-    log_warning(fmt::format("nothing was found between {} and {} mm; is that the targets' --range-mm?",
-                            rig.locate.near_mm, rig.locate.far_mm));
+  if (const auto found = std::ranges::count_if(targets, &Target::measured); 4 * found < std::ssize(targets))
+    log_warning(fmt::format("{} of {} boxes were found between {} and {} mm; is that the targets' --range-mm?", found,
+                            targets.size(), rig.locate.near_mm, rig.locate.far_mm));
   if (arguments.has("out")) {
     const fs::path folder = arguments.text("out");
     write_image(folder / "targets.jpg", draw_targets(frame.left, targets));
