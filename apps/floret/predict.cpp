@@ -15,6 +15,7 @@ namespace {
 const Shorthands predict_shorthands =
     with_runtime({{{"conf", "X", "report scores above this; by default the weights' own"}, "predict.confidence"},
                   {{"iou", "X", "overlap that suppresses a box"}, "predict.iou"},
+                  {{"tile", "N", "cut large images into overlapping tiles of this side"}, "predict.tile"},
                   {imgsz_option, "predict.imgsz"}});
 
 std::string summary_line(const FrameResult& result, const std::vector<std::string>& names) {
@@ -38,7 +39,7 @@ int run_predict(const Arguments& arguments) {
   const std::vector<MediaFile> files = list_media({arguments.positional.begin(), arguments.positional.end()});
 
   const Detector detector(arguments.text("weights"), options);
-  log_info(fmt::format("Reporting scores above {:.3f}", detector.confidence()));
+  log_info(fmt::format("Reporting scores above {:.3f}, on {}", detector.confidence(), detector.runtime()));
   predict_sources(detector, files, output, [&](const FrameResult& result) {
     print_result(arguments, to_json(result, detector.names()), summary_line(result, detector.names()));
   });

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "export/export.hpp"
 #include "infer/detector_settings.hpp"
 #include "network_options.hpp"
 #include "train/train_options.hpp"
@@ -12,10 +13,12 @@ int run_settings(const Arguments& arguments) {
   TrainOptions training;
   ValidationRequest validation;
   DetectorOptions prediction;
+  ExportOptions exporting;
   Json json = Json::object();
   std::vector<std::vector<std::string>> rows{{"setting", "default", "meaning"}};
   std::string markdown = "| Setting | Default | Values | Meaning |\n|---|---|---|---|\n";
-  for (const SettingTable& table : {training.settings(), validation.settings(), settings_of(prediction)}) {
+  for (const SettingTable& table :
+       {training.settings(), validation.settings(), settings_of(prediction), exporting.settings()}) {
     for (const Setting& setting : table.settings()) {
       if (json.contains(setting.key)) continue;
       const Json value = setting.get();

@@ -71,10 +71,11 @@ ValidationSummary validate(ValidationRequest request) {
                       make_budget(request.options.cache_gb));
   visit_images(dataset,
                [&](const std::string&, std::size_t index, const cv::Mat& image) { validator.add(index, image); });
-  log_info(fmt::format("Validating {} images at {}x{} on {}", images, size.width, size.height, runtime.describe()));
   const auto network = weights.build();
   network->to(runtime.device);
-  return {validator.run(*network, runtime), weights.names, images, validator.max_detections()};
+  Engine engine(*network, runtime, usable_int8_ranges(weights, request.runtime.precision, runtime));
+  log_info(fmt::format("Validating {} images at {}x{} on {}", images, size.width, size.height, engine.describe()));
+  return {validator.run(std::move(engine)), weights.names, images, validator.max_detections()};
 }
 
 }  // namespace floret

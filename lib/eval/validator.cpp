@@ -56,12 +56,12 @@ std::vector<Letterbox> Validator::letterboxes() const {
   return fits;
 }
 
-Scores Validator::run(nn::Network& network, const Runtime& runtime) const {
+Scores Validator::run(Engine engine) const {
   const std::vector<Letterbox> fits = letterboxes();
   std::map<std::pair<int, int>, std::vector<int>> by_input;
   for (int i = 0; i < std::ssize(fits); ++i) by_input[{fits[i].input.width, fits[i].input.height}].push_back(i);
 
-  const std::size_t batch_size = options_.batch.value_or(runtime.device.is_cpu() ? 4 : 32);
+  const std::size_t batch_size = options_.batch.value_or(engine.runtime().device.is_cpu() ? 4 : 32);
   std::vector<ImageResult> results(fits.size());
   Progress progress("validating", fits.size(), "images");
   for (const auto& group : by_input) {
@@ -72,7 +72,7 @@ Scores Validator::run(nn::Network& network, const Runtime& runtime) const {
       at::parallel_for(0, std::ssize(some), 1, [&](std::int64_t begin, std::int64_t end) {
         for (std::int64_t i = begin; i < end; ++i) batch[i] = {images_.image(some[i]), fits[some[i]]};
       });
-      auto found = predict(network, runtime, batch, nms_, /*clip=*/is_v5_ || !as_ultralytics_);
+      auto found = engine.predict(batch, nms_, /*clip=*/is_v5_ || !as_ultralytics_);
       for (std::size_t i = 0; i < some.size(); ++i) {
         ImageResult& result = results[some[i]] = {images_.sample(some[i]).labels, std::move(found[i])};
         for (Label& label : result.truth)
@@ -81,8 +81,8 @@ Scores Validator::run(nn::Network& network, const Runtime& runtime) const {
       progress.advance(some.size());
     }
   }
-  return score_detections(results, network.config().class_count(),
-                          as_ultralytics_ ? ApMethod::ultralytics : ApMethod::coco, options_.confidence);
+  return score_detections(results, engine.class_count(), as_ultralytics_ ? ApMethod::ultralytics : ApMethod::coco,
+                          options_.confidence);
 }
 
 }  // namespace floret

@@ -2,7 +2,7 @@
 
 #include "data/image_store.hpp"
 #include "eval/validation.hpp"
-#include "infer/predict.hpp"
+#include "infer/engine.hpp"
 
 namespace floret {
 
@@ -15,8 +15,7 @@ class Validator {
   /// As ImageStore::add.
   void add(std::size_t index, const cv::Mat& image) { images_.add(index, image); }
 
-  /// The network is in evaluation mode on the runtime's device.
-  Scores run(nn::Network& network, const Runtime& runtime) const;
+  Scores run(Engine engine) const;
 
   int max_detections() const { return nms_.max_detections; }
 

@@ -26,8 +26,8 @@ Bottleneck::Bottleneck(int channels, int first_kernel, bool residual, const Make
 
 Tensor Bottleneck::forward(const Tensor& x) {
   Tensor y = cv2_->forward(cv1_->forward(x));
-  if (attention_) y = attention_->forward(y);
-  return residual_ ? y + x : y;
+  if (attention_) y = attention_->run(y);
+  return residual_ ? ops::add(y, x) : y;
 }
 
 C2f::C2f(const BlockSpec& spec, const MakeAttention& attention)

@@ -10,7 +10,7 @@ using MakeAttention = std::function<std::shared_ptr<Block>(int channels)>;
 
 /// The WED-YOLO paper does not say where EMA goes. Before the residual sum, it keeps each pretrained name and skip
 /// path.
-class Bottleneck : public Block {
+class Bottleneck : public TraceableBlock {
  public:
   Bottleneck(int channels, int first_kernel, bool residual, const MakeAttention& attention);
   Tensor forward(const Tensor& x) override;
@@ -20,7 +20,7 @@ class Bottleneck : public Block {
   bool residual_;
 };
 
-class C2f : public Block {
+class C2f : public TraceableBlock {
  public:
   C2f(const BlockSpec& spec, const MakeAttention& attention);
   Tensor forward(const Tensor& x) override;
@@ -30,7 +30,7 @@ class C2f : public Block {
   std::vector<std::shared_ptr<Block>> bottlenecks_;
 };
 
-class C3 : public Block {
+class C3 : public TraceableBlock {
  public:
   C3(const BlockSpec& spec, const MakeAttention& attention);
   Tensor forward(const Tensor& x) override;
@@ -41,7 +41,7 @@ class C3 : public Block {
 };
 
 /// Some Ultralytics releases, 8.4.25 among them, build it without the first SiLU.
-class Sppf : public Block {
+class Sppf : public TraceableBlock {
  public:
   Sppf(int inputs, int outputs, bool first_silu);
   Tensor forward(const Tensor& x) override;

@@ -48,23 +48,31 @@ HeadV8::Branch HeadV8::add_branch(const std::string& path, int inputs, int hidde
   return {first, second, last};
 }
 
-RawOutput HeadV8::forward(const std::vector<Tensor>& maps) {
-  const auto run = [&](const std::vector<Branch>& branches) {
-    std::vector<Tensor> levels = maps;
-    for (std::size_t level = 0; level < maps.size(); ++level) {
-      for (const auto& block : branches[level]) levels[level] = block->forward(levels[level]);
-      levels[level] = rows_of(levels[level], levels[level].size(1));
+std::vector<Tensor> HeadV8::forward(const std::vector<Tensor>& features) {
+  std::vector<Tensor> maps;
+  for (const auto* branches : {&box_branches_, &class_branches_}) {
+    for (std::size_t level = 0; level < features.size(); ++level) {
+      Tensor& map = maps.emplace_back(features[level]);
+      for (const auto& block : (*branches)[level]) map = block->forward(map);
     }
-    return at::cat(levels, 1);
-  };
-  return {grid_of(maps, strides()), {run(box_branches_), run(class_branches_)}};
+  }
+  return maps;
 }
 
-Decoded HeadV8::decode(const RawOutput& raw) const {
-  const Tensor points = cell_points(raw.grid, raw.tensors[0].device());
-  const std::vector<Tensor> sides = expected_sides(raw.tensors[0]).chunk(2, 2);
-  const Tensor boxes = at::cat({points.narrow(1, 0, 2) + (sides[1] - sides[0]) / 2, sides[0] + sides[1]}, 2);
-  return {boxes * points.narrow(1, 2, 1), raw.tensors[1].to(at::kFloat).sigmoid(), {}};
+RawOutput HeadV8::assemble(const std::vector<Tensor>& maps) const {
+  std::vector<Tensor> parts(maps.size());
+  std::ranges::transform(maps, parts.begin(), [](const Tensor& map) { return rows_of(map, map.size(1)); });
+  const at::TensorList all = parts;
+  return {grid_of(maps, strides()),
+          {at::cat(all.slice(0, strides().size()), 1), at::cat(all.slice(strides().size()), 1)}};
+}
+
+Tensor HeadV8::priors(const ops::CellGrid& grid, at::Device device) const { return cell_points(grid, device); }
+
+Decoded HeadV8::decode_rows(const std::vector<Tensor>& logits, const Tensor& priors) const {
+  const std::vector<Tensor> sides = expected_sides(logits[0]).chunk(2, 2);
+  const Tensor boxes = at::cat({priors.narrow(1, 0, 2) + (sides[1] - sides[0]) / 2, sides[0] + sides[1]}, 2);
+  return {boxes * priors.narrow(1, 2, 1), logits[1].to(at::kFloat).sigmoid(), {}};
 }
 
 HeadV5::HeadV5(const ModelConfig& config, const std::vector<HeadInput>& inputs) : Head(inputs) {
@@ -85,29 +93,40 @@ HeadV5::HeadV5(const ModelConfig& config, const std::vector<HeadInput>& inputs) 
   }
 }
 
-RawOutput HeadV5::forward(const std::vector<Tensor>& maps) {
+std::vector<Tensor> HeadV5::forward(const std::vector<Tensor>& features) {
+  std::vector<Tensor> maps(features.size());
+  for (std::size_t level = 0; level < maps.size(); ++level) maps[level] = outputs_[level]->forward(features[level]);
+  return maps;
+}
+
+RawOutput HeadV5::assemble(const std::vector<Tensor>& maps) const {
   RawOutput raw{grid_of(maps, strides()), {}};
-  for (std::size_t level = 0; level < maps.size(); ++level) {
-    const Tensor map = outputs_[level]->forward(maps[level]);
-    raw.tensors.push_back(rows_of(map, map.size(1) / anchors_per_level));
-  }
+  for (const Tensor& map : maps) raw.tensors.push_back(rows_of(map, map.size(1) / anchors_per_level));
   return raw;
 }
 
-Decoded HeadV5::decode(const RawOutput& raw) const {
-  const Tensor points = cell_points(raw.grid, anchors_.device());
+std::vector<Tensor> HeadV5::rows(const RawOutput& raw) const {
+  std::vector<Tensor> levels = raw.tensors;
+  for (Tensor& level : levels) level = level.unflatten(1, {-1, anchors_per_level}).transpose(1, 2).flatten(1, 2);
+  return {at::cat(levels, 1)};
+}
+
+Tensor HeadV5::priors(const ops::CellGrid& grid, at::Device device) const {
+  const Tensor points = cell_points(grid, device);
   std::vector<Tensor> levels;
-  for (int l = 0; l < raw.grid.level_count; ++l) {
-    const ops::CellGrid::Level& level = raw.grid.levels[l];
-    // Listed by anchor, then cell, as upstream's output is.
-    const Tensor values = raw.tensors[l].to(at::kFloat).sigmoid().unflatten(1, {-1, anchors_per_level}).transpose(1, 2);
-    const Tensor cells = points.narrow(0, level.first, level.width * level.height).narrow(1, 0, 2);
-    values.narrow(3, 0, 2).mul_(2).add_(cells - 1).mul_(level.stride);
-    values.narrow(3, 2, 2).square_().mul_(4 * level.stride * anchors_[l].unsqueeze(1));
-    levels.push_back(values.flatten(1, 2));
+  for (int l = 0; l < grid.level_count; ++l) {
+    const std::int64_t cells = grid.levels[l].width * grid.levels[l].height;
+    const Tensor sizes = anchors_[l].unsqueeze(1).expand({-1, cells, -1}).flatten(0, 1);
+    levels.push_back(at::cat({points.narrow(0, grid.levels[l].first, cells).repeat({anchors_per_level, 1}), sizes}, 1));
   }
-  const Tensor all = at::cat(levels, 1);
-  return {all.slice(2, 0, 4), all.slice(2, 5), all.slice(2, 4, 5)};
+  return at::cat(levels);
+}
+
+Decoded HeadV5::decode_rows(const std::vector<Tensor>& logits, const Tensor& priors) const {
+  const Tensor values = logits[0].to(at::kFloat).sigmoid();
+  const Tensor centres = values.narrow(2, 0, 2) * 2 + (priors.narrow(1, 0, 2) - 1);
+  const Tensor sizes = values.narrow(2, 2, 2).square() * (4 * priors.narrow(1, 3, 2));
+  return {at::cat({centres, sizes}, 2) * priors.narrow(1, 2, 1), values.slice(2, 5), values.narrow(2, 4, 1)};
 }
 
 ops::CellGrid cell_grid(int width, int height, const std::vector<int>& strides) {

@@ -18,7 +18,9 @@ struct RawOutput {
 struct Decoded {
   Tensor boxes;       ///< Centre and size, in input pixels
   Tensor classes;     ///< Probabilities
-  Tensor objectness;  ///< v5 only; a score is this times the class probability
+  Tensor objectness;  ///< v5 only
+
+  Tensor scores() const { return objectness.defined() ? classes * objectness : classes; }
 };
 
 struct HeadInput {
@@ -28,20 +30,35 @@ struct HeadInput {
 class Head : public Module {
  public:
   explicit Head(const std::vector<HeadInput>& inputs);
-  virtual RawOutput forward(const std::vector<Tensor>& maps) = 0;
-  virtual Decoded decode(const RawOutput& raw) const = 0;
+
+  /// v8: each level's box logits, then each level's class logits. v5: each level's logits.
+  virtual std::vector<Tensor> forward(const std::vector<Tensor>& features) = 0;
+  virtual RawOutput assemble(const std::vector<Tensor>& maps) const = 0;
+
+  /// Predictions are listed by level, then anchor, then cell.
+  Decoded decode(const RawOutput& raw) const {
+    return decode_rows(rows(raw), priors(raw.grid, raw.tensors[0].device()));
+  }
+  /// A row for each prediction: its cell's point and stride, and for v5 its anchor.
+  virtual Tensor priors(const ops::CellGrid& grid, at::Device device) const = 0;
+  /// Decodes any choice of predictions, from their logits, [batch, n, …], and their priors, [n, …].
+  virtual Decoded decode_rows(const std::vector<Tensor>& logits, const Tensor& priors) const = 0;
 
   const std::vector<int>& strides() const { return strides_; }
 
  private:
+  virtual std::vector<Tensor> rows(const RawOutput& raw) const { return raw.tensors; }
+
   std::vector<int> strides_;
 };
 
 class HeadV8 : public Head {
  public:
   HeadV8(const ModelConfig& config, const std::vector<HeadInput>& inputs);
-  RawOutput forward(const std::vector<Tensor>& maps) override;
-  Decoded decode(const RawOutput& raw) const override;
+  std::vector<Tensor> forward(const std::vector<Tensor>& features) override;
+  RawOutput assemble(const std::vector<Tensor>& maps) const override;
+  Tensor priors(const ops::CellGrid& grid, at::Device device) const override;
+  Decoded decode_rows(const std::vector<Tensor>& logits, const Tensor& priors) const override;
 
  private:
   using Branch = std::array<std::shared_ptr<Block>, 3>;
@@ -53,10 +70,14 @@ class HeadV8 : public Head {
 class HeadV5 : public Head {
  public:
   HeadV5(const ModelConfig& config, const std::vector<HeadInput>& inputs);
-  RawOutput forward(const std::vector<Tensor>& maps) override;
-  Decoded decode(const RawOutput& raw) const override;
+  std::vector<Tensor> forward(const std::vector<Tensor>& features) override;
+  RawOutput assemble(const std::vector<Tensor>& maps) const override;
+  Tensor priors(const ops::CellGrid& grid, at::Device device) const override;
+  Decoded decode_rows(const std::vector<Tensor>& logits, const Tensor& priors) const override;
 
  private:
+  std::vector<Tensor> rows(const RawOutput& raw) const override;
+
   std::vector<std::shared_ptr<Convolution>> outputs_;
   Tensor anchors_;  ///< [levels, anchors, 2] in cells
 };

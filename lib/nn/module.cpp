@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "ops/recorder.hpp"
 
 namespace floret::nn {
 namespace {
@@ -57,6 +58,15 @@ TensorMap copied_to_cpu(const TensorMap& tensors) {
   for (const auto& [name, tensor] : tensors)
     copies[name] = at::empty(tensor.sizes(), tensor.scalar_type()).copy_(tensor.detach());
   return copies;
+}
+
+Tensor Block::run(const Tensor& x) {
+  ops::Recorder* recorder = ops::Recorder::current();
+  if (!recorder || is_traceable() || ops::Recorder::sees_operators()) return forward(x);
+  const auto describe = [this] {
+    return ops::Node{.op = ops::Op::module, .run = [this](const Tensor& map) { return forward(map); }};
+  };
+  return recorder->record({x}, describe, [&] { return forward(at::zeros_like(x)); });
 }
 
 SeedScope::SeedScope(std::uint64_t seed, const std::string& name)

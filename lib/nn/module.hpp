@@ -41,7 +41,19 @@ class Module : public torch::nn::Module {
 /// A module from one map to another.
 class Block : public Module {
  public:
+  /// `x` is channels-last, in the runtime's number format, and must not be written to.
   virtual Tensor forward(const Tensor& x) = 0;
+
+  /// Whether `forward` calls nothing but floret's operations and blocks, so that a plan can fuse what is inside.
+  virtual bool is_traceable() const { return false; }
+
+  /// As `forward`, but a block that is not traceable becomes one node of a plan that is being recorded.
+  Tensor run(const Tensor& x);
+};
+
+class TraceableBlock : public Block {
+ public:
+  bool is_traceable() const override { return true; }
 };
 
 /// While it lives, new modules draw their weights from a stream that only `seed` and `name` decide, so that a layer
@@ -61,7 +73,7 @@ class SeedScope {
 };
 
 /// A convolution alone. Its padding keeps the size, or halves it at stride 2.
-class Convolution : public Block {
+class Convolution : public TraceableBlock {
  public:
   Convolution(int inputs, int outputs, int kernel, int stride, bool biased);
   Tensor forward(const Tensor& x) override;
@@ -82,7 +94,7 @@ class BatchNorm : public Module {
 };
 
 /// Convolution, batch normalisation and SiLU.
-class Conv : public Block {
+class Conv : public TraceableBlock {
  public:
   Conv(int inputs, int outputs, int kernel = 1, int stride = 1, bool silu = true);
   Tensor forward(const Tensor& x) override;

@@ -11,7 +11,8 @@ class Network : public Module {
   explicit Network(ModelConfig config, std::uint64_t seed = 0);
 
   /// Takes RGB from 0 to 1, with sides that are multiples of 32.
-  RawOutput forward(const Tensor& images);
+  RawOutput forward(const Tensor& images) { return head_->assemble(head_maps(images)); }
+  std::vector<Tensor> head_maps(const Tensor& images);
 
   /// With nothing left to a default that a later release could change.
   const ModelConfig& config() const { return config_; }

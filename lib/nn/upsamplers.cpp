@@ -14,7 +14,8 @@ DySample::DySample(int channels) {
 }
 
 Tensor DySample::forward(const Tensor& x) {
-  return ops::dysample(x, 0.25 * offset_->forward(x).to(at::kFloat) + initial_offsets_);
+  const Tensor initial = initial_offsets_.flatten();
+  return ops::dysample(x, ops::affine(offset_->forward(x), at::full_like(initial, 0.25), initial));
 }
 
 }  // namespace floret::nn

@@ -13,6 +13,13 @@ bool is_name_list(const Json& value) {
   return value.is_array() && std::all_of(value.begin(), value.end(), [](const Json& name) { return name.is_string(); });
 }
 
+bool is_range_map(const Json& value) {
+  return value.is_object() && std::all_of(value.begin(), value.end(), [](const Json& range) {
+           return range.is_array() && range.size() == 2 && range[0].is_number() && range[1].is_number() &&
+                  range[0] <= range[1];
+         });
+}
+
 SettingTable description_of(Weights& weights) {
   SettingTable table;
   weights.model.declare(table);
@@ -20,6 +27,8 @@ SettingTable description_of(Weights& weights) {
   table.add("confidence", weights.confidence, {0, 1}, "");
   table.add({"names", "", "a list of class names", [&] { return Json(weights.names); }, is_name_list,
              [&](const Json& value) { value.get_to(weights.names); }});
+  table.add({"int8_ranges", "", "a map of [low, high]", [&] { return Json(weights.int8_ranges); }, is_range_map,
+             [&](const Json& value) { value.get_to(weights.int8_ranges); }});
   return table;
 }
 

@@ -7,6 +7,9 @@
 
 namespace floret::nn {
 
+/// The least and the greatest value to represent, by the name of a plan's value.
+using ActivationRanges = std::map<std::string, std::array<float, 2>>;
+
 /// All that is needed to run a trained model.
 struct Weights {
   ModelConfig model;
@@ -14,6 +17,7 @@ struct Weights {
   cv::Size input_size{640, 640};
   double confidence = 0.25;  ///< The score above which a detection is reported
   TensorMap tensors;
+  ActivationRanges int8_ranges;  ///< Empty unless the model is calibrated for int8
 
   /// Reads a floret .safetensors file, or an Ultralytics or YOLOv5 .pt file, whatever its extension.
   static Weights read(const fs::path& file);

@@ -7,6 +7,7 @@
 
 #include "ops/launch.hpp"
 #include "ops/ops.hpp"
+#include "ops/recorder.hpp"
 
 namespace floret::ops {
 namespace {
@@ -239,6 +240,13 @@ struct TrainingNormSilu : torch::autograd::Function<TrainingNormSilu> {
 }  // namespace
 
 Tensor batch_norm(const Tensor& x, const BatchNormState& state, bool training, bool silu) {
+  if (Recorder* recorder = Recorder::current()) {
+    const auto describe = [&] {
+      const Tensor scale = state.weight * (state.running_var + state.eps).rsqrt();
+      return Node{.op = Op::affine, .weight = scale, .bias = state.bias - state.running_mean * scale, .silu = silu};
+    };
+    return recorder->record({x}, describe, [&] { return at::empty_like(x); });
+  }
   if (silu && x.is_cpu() && PathScope::current() != Path::plain &&
       (x.scalar_type() == at::kFloat || x.scalar_type() == at::kBFloat16)) {
     const Tensor packed = x.contiguous(at::MemoryFormat::ChannelsLast);

@@ -22,6 +22,9 @@ std::int64_t free_bytes(c10::Device device);
 /// The most that tensors have held at once.
 std::int64_t peak_bytes(c10::Device device);
 
+/// Waits for all of its streams.
+void synchronise(c10::Device device);
+
 /// A stream other than the default one, on which graphs cannot be captured.
 c10::Stream side_stream(c10::Device device);
 /// The current stream's cudaStream_t.

@@ -5,6 +5,7 @@
 #include "ops/dysample_kernel.hpp"
 #include "ops/launch.hpp"
 #include "ops/ops.hpp"
+#include "ops/recorder.hpp"
 
 namespace floret::ops {
 namespace {
@@ -32,6 +33,19 @@ Tensor resample_plain(const Tensor& x, const Tensor& offsets) {
       .view({batch, 2 * height, 2 * width, -1});
 }
 
+/// In operators that ONNX has. Takes and returns maps.
+Tensor resample_by_grid(const Tensor& x, const Tensor& offsets) {
+  const std::int64_t height = x.size(2), width = x.size(3), groups = offsets.size(1) / 8;
+  const Tensor cells = at::stack(at::meshgrid({at::arange(width), at::arange(height)}, "xy"), 2);
+  const Tensor centres = cells.repeat_interleave(2, 0).repeat_interleave(2, 1) + 0.5;
+  const Tensor to_unit = 2 / at::tensor({width, height}).to(at::kFloat);
+  const Tensor moves = at::pixel_shuffle(offsets, 2).unflatten(1, {2, groups}).permute({0, 2, 3, 4, 1}).flatten(0, 1);
+  const Tensor sampled =
+      at::grid_sampler(x.reshape({-1, x.size(1) / groups, height, width}), moves * to_unit + (centres * to_unit - 1),
+                       /*bilinear*/ 0, /*border*/ 1, /*align_corners=*/false);
+  return sampled.reshape({-1, x.size(1), 2 * height, 2 * width});
+}
+
 ResampleGeometry geometry_of(const Tensor& x, const Tensor& offsets, bool fine) {
   const int channels = x.size(3), groups = offsets.size(3) / 8;
   return {elements<float>(offsets), int(x.size(1)), int(x.size(2)), channels, groups, fine ? 1 : channels / groups};
@@ -51,7 +65,8 @@ struct ResampleTuned : torch::autograd::Function<ResampleTuned> {
     context->saved_data["fine"] = fine;
     Tensor y = at::empty({x.size(0), 2 * x.size(1), 2 * x.size(2), x.size(3)}, x.options());
     with_element_type(x, [&]<class T>(T) {
-      launch_by_image(x, ResampleForward<T>{geometry_of(x, offsets, fine), elements<T>(x), elements<T>(y)});
+      const ResampleForward<T> kernel{geometry_of(x, offsets, fine), elements<T>(x), elements<T>(y)};
+      launch(x.device(), y.size(0) * y.size(1), y.stride(1) / kernel.geometry.span, kernel);
     });
     return y;
   }
@@ -77,9 +92,12 @@ struct ResampleTuned : torch::autograd::Function<ResampleTuned> {
 }  // namespace
 
 Tensor dysample(const Tensor& x, const Tensor& offsets) {
-  if (PathScope::current() == Path::plain) return from_nhwc(resample_plain(to_nhwc(x), to_nhwc(offsets)));
-  const Tensor y = ResampleTuned::apply(kernel_input(to_nhwc(x)), to_nhwc(offsets).contiguous(), wants_fine_items(x));
-  return from_nhwc(y.to(x.scalar_type()));
+  if (Recorder::sees_operators()) return resample_by_grid(x, offsets);
+  if (Recorder* recorder = Recorder::current())
+    return recorder->record({x, offsets}, [] { return Node{Op::dysample}; }, [&] { return upsample_nearest(x); });
+  const Tensor moves = to_nhwc(offsets).to(at::kFloat).contiguous();
+  if (PathScope::current() == Path::plain) return from_nhwc(resample_plain(to_nhwc(x), moves));
+  return from_nhwc(ResampleTuned::apply(kernel_input(to_nhwc(x)), moves, wants_fine_items(x)).to(x.scalar_type()));
 }
 
 }  // namespace floret::ops

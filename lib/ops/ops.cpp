@@ -1,5 +1,7 @@
 #include "ops/ops.hpp"
 
+#include "ops/recorder.hpp"
+
 namespace floret::ops {
 namespace {
 
@@ -26,7 +28,19 @@ Tensor block_diagonal(const Tensor& weight, std::int64_t groups) {
 Tensor input_from_bytes(const Tensor& rgb, at::ScalarType type) { return from_nhwc(rgb.to(type).mul_(1 / 255.0)); }
 
 Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
-  Tensor y = uncounted_conv(x, weight, bias, stride, padding);
+  const auto side = [&](int axis) { return (x.size(axis) + 2 * padding - weight.size(axis)) / stride + 1; };
+  Tensor y =
+      Recorder::current()
+          ? recorded(
+                {x},
+                [&] {
+                  return Node{.op = Op::conv, .weight = weight, .bias = bias, .stride = stride, .padding = padding};
+                },
+                [&] {
+                  return at::empty({x.size(0), weight.size(0), side(2), side(3)}, x.options(),
+                                   at::MemoryFormat::ChannelsLast);
+                })
+          : uncounted_conv(x, weight, bias, stride, padding);
   counted_flops += 2.0 * y.numel() * weight.numel() / weight.size(0);
   return y;
 }
@@ -43,28 +57,58 @@ Tensor sum_each_group(const Tensor& x, int groups) {
 }
 
 Tensor mean(const Tensor& x, at::IntArrayRef axes) {
+  if (Recorder::sees_operators()) return x.mean(axes, true);
   // Taken this way, both the result and its gradient are channels-last.
   std::vector<std::int64_t> moved;
   for (const std::int64_t axis : axes) moved.push_back(axis - 1);
   return from_nhwc(to_nhwc(x).mean(moved, true));
 }
 
+Tensor affine(const Tensor& x, const Tensor& scale, const Tensor& shift) {
+  return recorded(
+      {x}, [&] { return Node{.op = Op::affine, .weight = scale, .bias = shift}; },
+      [&] { return at::addcmul(shift.view({-1, 1, 1}), x.to(at::kFloat), scale.view({-1, 1, 1})); });
+}
+
+Tensor add(const Tensor& a, const Tensor& b) {
+  return recorded({a, b}, [] { return Node{Op::add}; }, [&] { return a + b; });
+}
+
 Tensor concat(const std::vector<Tensor>& maps) {
-  // Joined this way, the result is channels-last even when a part is a slice.
-  std::vector<Tensor> parts;
-  parts.reserve(maps.size());
-  for (const Tensor& map : maps) parts.push_back(to_nhwc(map));
-  return from_nhwc(at::cat(parts, 3));
+  return recorded(
+      maps, [] { return Node{Op::concat}; },
+      [&] {
+        // Joined this way, the result is channels-last even when a part is a slice.
+        std::vector<Tensor> parts(maps.size());
+        std::ranges::transform(maps, parts.begin(), to_nhwc);
+        return from_nhwc(at::cat(parts, 3));
+      });
 }
 
 std::vector<Tensor> halves(const Tensor& x) {
+  if (Recorder::current()) {
+    const int half = static_cast<int>(x.size(1) / 2);
+    const auto from = [&](int first) {
+      return recorded(
+          {x}, [&] { return Node{.op = Op::slice, .first = first}; }, [&] { return x.narrow(1, first, half); });
+    };
+    return {from(0), from(half)};
+  }
   const std::vector<Tensor> parts = to_nhwc(x).chunk(2, 3);
   return {from_nhwc(parts[0]), from_nhwc(parts[1].contiguous())};  // the second feeds a convolution, in both passes
 }
 
-Tensor max_pool(const Tensor& x, int kernel) { return at::max_pool2d(x, kernel, 1, kernel / 2); }
+Tensor max_pool(const Tensor& x, int kernel) {
+  return recorded(
+      {x}, [&] { return Node{.op = Op::max_pool, .padding = kernel / 2}; },
+      [&] { return at::max_pool2d(x, kernel, 1, kernel / 2); });
+}
 
-Tensor upsample_nearest(const Tensor& x) { return at::upsample_nearest2d(x, {2 * x.size(2), 2 * x.size(3)}); }
+Tensor upsample_nearest(const Tensor& x) {
+  return recorded(
+      {x}, [] { return Node{Op::upsample}; },
+      [&] { return at::upsample_nearest2d(x, {2 * x.size(2), 2 * x.size(3)}); });
+}
 
 Tensor take_rows(const Tensor& table, const Tensor& index) {
   // On a GPU, gather's gradient uses floating-point atomics and embedding's does not. On the CPU, gather is faster.

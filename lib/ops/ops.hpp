@@ -28,13 +28,18 @@ Tensor sum_each_group(const Tensor& x, int groups);
 /// Over the height (2), the width (3) or both, which are kept with size 1.
 Tensor mean(const Tensor& x, at::IntArrayRef axes);
 
+/// `scale` · x + `shift` by channel, in fp32.
+Tensor affine(const Tensor& x, const Tensor& scale, const Tensor& shift);
+
+Tensor add(const Tensor& a, const Tensor& b);
+
 /// Joins channels.
 Tensor concat(const std::vector<Tensor>& maps);
 
 /// The first and the second half of the channels.
 std::vector<Tensor> halves(const Tensor& x);
 
-/// Stride 1, keeping the map's size.
+/// An odd kernel at stride 1, keeping the map's size.
 Tensor max_pool(const Tensor& x, int kernel);
 
 Tensor upsample_nearest(const Tensor& x);

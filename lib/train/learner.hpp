@@ -1,8 +1,8 @@
 #pragma once
 
 #include "loss/detection_loss.hpp"
+#include "ops/replayer.hpp"
 #include "train/optimiser.hpp"
-#include "train/replayer.hpp"
 
 namespace floret {
 

@@ -154,7 +154,7 @@ class Sitting {
 
     bool is_best = false;
     if (is_sound && (is_last || epoch % options_.val_every == 0)) {
-      const Scores scores = validator_.run(learner_->average(), runtime_);
+      const Scores scores = validator_.run({learner_->average(), runtime_});
       const Score& all = scores.all;
       history_.table += fmt::format(",{:.5f},{:.5f},{:.5f},{:.5f},{:.5f}\n", all.precision, all.recall, all.f1,
                                     all.ap50, all.ap50_95);
@@ -187,7 +187,7 @@ class Sitting {
     if (best_scores_) return *best_scores_;
     const auto network = nn::Weights::read(folder_.best_weights()).build();  // from an earlier sitting
     network->to(runtime_.device);
-    return validator_.run(*network, runtime_);
+    return validator_.run({*network, runtime_});
   }
 
   Checkpoint checkpoint() const {

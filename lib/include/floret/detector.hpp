@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,26 +22,33 @@ struct DetectorOptions {
   std::optional<int> max_detections;   ///< By default there is no cap
   bool agnostic = false;               ///< Whether classes suppress each other
   std::optional<cv::Size> input_size;  ///< By default the size of training
-  std::string path = "auto";           ///< "plain" for LibTorch alone, or "tuned" for floret's kernels
-  std::optional<int> threads;          ///< If given, it sets LibTorch's number of CPU threads for the whole process
+  std::optional<int> tile;     ///< Cut each image into overlapping squares of this side, and merge their detections
+  double tile_overlap = 0.2;   ///< The least share of a side that neighbouring tiles have in common
+  std::string path = "auto";   ///< "plain" for LibTorch alone, or "tuned" for floret's kernels
+  std::optional<int> threads;  ///< If given, it sets LibTorch's number of CPU threads for the whole process
 };
 
-/// Finds targets in images with a trained model.
+/// Finds targets in images with a trained model. Several threads may use one Detector, or copies of it, at once: their
+/// calls take turns. Detectors that were constructed separately run side by side.
 class Detector {
  public:
   /// Reads a floret .safetensors file, or an Ultralytics or YOLOv5 .pt file. Throws InputError.
   explicit Detector(const std::filesystem::path& weights, const DetectorOptions& options = {});
 
-  /// Takes 8-bit BGR, BGRA or grey. Returns boxes in the image's pixels, the most confident first. Several threads may
-  /// call it at once.
+  /// Takes 8-bit BGR, BGRA or grey, also a view into a larger image. Returns boxes in the image's pixels, the most
+  /// confident first. The first image of each shape takes longer, since it builds the plan for that shape.
   std::vector<Detection> detect(const cv::Mat& image) const;
+  /// The images may differ in size.
+  std::vector<std::vector<Detection>> detect(std::span<const cv::Mat> images) const;
 
+  /// Such as "cpu, bf16, tuned path, 2 threads".
+  std::string runtime() const;
   const std::vector<std::string>& names() const;
   double confidence() const;
 
  private:
   struct Model;
-  std::shared_ptr<const Model> model_;
+  std::shared_ptr<Model> model_;
 };
 
 }  // namespace floret

@@ -28,6 +28,11 @@ std::int64_t peak_bytes(c10::Device device) {
   return c10::cuda::CUDACachingAllocator::getDeviceStats(device.index()).allocated_bytes[all].peak;
 }
 
+void synchronise(c10::Device device) {
+  const c10::cuda::CUDAGuard guard(device);
+  c10::cuda::device_synchronize();
+}
+
 c10::Stream side_stream(c10::Device device) { return c10::cuda::getStreamFromPool(false, device.index()).unwrap(); }
 
 void* current_stream(c10::Device device) { return c10::cuda::getCurrentCUDAStream(device.index()).stream(); }

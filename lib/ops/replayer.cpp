@@ -1,4 +1,4 @@
-#include "train/replayer.hpp"
+#include "ops/replayer.hpp"
 
 namespace floret {
 

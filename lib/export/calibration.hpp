@@ -1,0 +1,12 @@
+#pragma once
+
+#include "data/dataset.hpp"
+#include "infer/engine.hpp"
+
+namespace floret {
+
+/// The range of each value of the network's plan: the mean over the images of its least and of its greatest element.
+/// Unlike the extremes, the means do not spend most of the 256 levels on one image's outlier.
+nn::ActivationRanges measure_ranges(const nn::Weights& weights, const std::vector<fs::path>& images);
+
+}  // namespace floret

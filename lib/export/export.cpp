@@ -1,0 +1,71 @@
+#include "export/export.hpp"
+
+#include "core/error.hpp"
+#include "data/letterbox.hpp"
+#include "export/calibration.hpp"
+#include "export/onnx/writer.hpp"
+
+namespace floret {
+namespace {
+
+nn::Weights weights_to_export(const fs::path& file, const fs::path& target, ExportOptions options) {
+  options.settings().check();
+  if (fs::exists(target)) reject("{} exists; choose a new file", target.string());
+  nn::Weights weights = nn::Weights::read(file);
+  weights.input_size = options.input_size.value_or(weights.input_size);
+  if (target.has_parent_path()) fs::create_directories(target.parent_path());
+  return weights;
+}
+
+}  // namespace
+
+SettingTable ExportOptions::settings() {
+  SettingTable table;
+  declare_input_size(table, "export.imgsz", input_size);
+  table.add("export.batch", batch, {1, 4096}, "batch size of an ONNX model; auto leaves it dynamic");
+  table.add("export.half", half, "store a safetensors file's tensors in fp16");
+  table.add("export.calibration_images", calibration_images, {1}, "most training images that int8 is calibrated on");
+  return table;
+}
+
+void export_onnx(const fs::path& weights, const fs::path& target, const ExportOptions& options) {
+  if (options.half) reject("an ONNX model is written in fp32; its runtime chooses the precision");
+  if constexpr (onnx::is_built)
+    write_file(target, onnx::serialise_model(weights_to_export(weights, target, options), options.batch));
+  else
+    reject("this floret was built without protobuf, which ONNX export needs");
+}
+
+void export_safetensors(const fs::path& weights, const fs::path& target, const ExportOptions& options) {
+  nn::Weights contents = weights_to_export(weights, target, options);
+  for (auto& [name, tensor] : contents.tensors) {
+    if (!tensor.is_floating_point()) continue;
+    tensor = tensor.to(options.half ? at::kHalf : at::kFloat);
+    if (!tensor.isfinite().all().item<bool>()) reject("the tensor {} is too large for fp16", name);
+  }
+  contents.write(target);
+}
+
+Int8Summary export_int8(const fs::path& weights, const fs::path& data, const fs::path& target,
+                        const ExportOptions& options) {
+  if (options.half) reject("an int8 file keeps its weights in fp32, and rounds them once as it is loaded");
+  if (!has_cpu_backend(choose_runtime({.device = "cpu"}, Use::inference)))
+    reject("this floret was built without oneDNN, which int8 needs");
+  nn::Weights contents = weights_to_export(weights, target, options);
+  const std::vector<Sample> samples = read_dataset(data, {"train"}).splits.at("train");
+  const auto score = [&](const fs::path& file, const char* precision) {
+    return validate({.data = data, .weights = file, .input_size = contents.input_size, .runtime = {"cpu", precision}})
+        .scores;
+  };
+
+  Int8Summary summary{.floating = score(weights, "fp32"),
+                      .calibration_images = std::min<int>(options.calibration_images, samples.size())};
+  std::vector<fs::path> images(summary.calibration_images);
+  for (std::size_t i = 0; i < images.size(); ++i) images[i] = samples[i * samples.size() / images.size()].image;
+  contents.int8_ranges = measure_ranges(contents, images);
+  contents.write(target);
+  summary.int8 = score(target, "auto");
+  return summary;
+}
+
+}  // namespace floret

@@ -1,0 +1,166 @@
+#include "infer/cpu/primitives.hpp"
+
+#include <dnnl.hpp>
+
+#include "infer/cpu/cpu_backend.hpp"
+
+namespace floret::cpu {
+namespace {
+
+using dnnl::memory;
+using Arguments = std::unordered_map<int, memory>;
+using Layout = memory::format_tag;
+
+const dnnl::engine& the_engine() {
+  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  return engine;
+}
+
+bool has_isa(dnnl::cpu_isa isa) { return (int(dnnl::get_effective_cpu_isa()) & int(isa)) == int(isa); }
+
+memory::data_type dnnl_type(at::ScalarType type) {
+  using enum memory::data_type;
+  static const std::map<at::ScalarType, memory::data_type> types{
+      {at::kFloat, f32}, {at::kBFloat16, bf16}, {at::kByte, u8}, {at::kChar, s8}, {at::kInt, s32}};
+  return types.at(type);
+}
+
+memory::desc as_image(const MapView& map) {
+  return {{1, map.channels, map.height, map.width}, dnnl_type(map.type), Layout::nhwc};
+}
+
+memory::desc as_matrix(const MapView& map) {
+  return {{map.pixels(), map.channels}, dnnl_type(map.type), {map.pitch, 1}};
+}
+
+memory::desc layout_of(const Tensor& tensor) {
+  return {tensor.sizes().vec(), dnnl_type(tensor.scalar_type()), tensor.strides().vec()};
+}
+
+/// A copy that oneDNN owns, in the layout that a kernel wants.
+memory packed(const Tensor& tensor, const memory::desc& layout) {
+  memory source(layout_of(tensor), the_engine(), tensor.data_ptr()), result(layout, the_engine());
+  dnnl::stream stream(the_engine());
+  dnnl::reorder(source, result).execute(stream, source, result);
+  stream.wait();
+  return result;
+}
+
+/// `slots` are the arguments that the kernel's maps fill, in order.
+Kernel kernel_of(const dnnl::primitive_desc& description, Arguments arguments, std::vector<int> slots) {
+  for (const int slot : slots)
+    arguments[slot] = memory(description.query_md(dnnl::query::exec_arg_md, slot), the_engine(), DNNL_MEMORY_NONE);
+  // oneDNN's own scratch memory would tie the kernel to the thread that made it.
+  arguments[DNNL_ARG_SCRATCHPAD] = memory(description.scratchpad_desc(), the_engine());
+  return [primitive = dnnl::primitive(description), arguments = std::move(arguments), slots = std::move(slots),
+          stream = dnnl::stream(the_engine())](const std::vector<MapView>& maps) mutable {
+    for (std::size_t i = 0; i < slots.size(); ++i) arguments.at(slots[i]).set_data_handle(maps[i].data);
+    primitive.execute(stream, arguments);
+    stream.wait();
+  };
+}
+
+dnnl::primitive_attr own_scratch() {
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
+struct ConvWeights {
+  Tensor weight, bias, scales;
+};
+
+/// Each input channel's scale moves into the weights, which then get one scale for each output channel.
+ConvWeights quantised(const ops::Node& conv, const std::vector<Quantisation>& channels) {
+  std::vector<float> scales, zeros;
+  for (const Quantisation& channel : channels) scales.push_back(channel.scale), zeros.push_back(channel.zero);
+  // Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights would overflow.
+  const int limit = has_isa(dnnl::cpu_isa::avx512_core_vnni) || has_isa(dnnl::cpu_isa::avx2_vnni) ? 127 : 63;
+  const Tensor weight = conv.weight * at::tensor(scales).view({-1, 1, 1});
+  const Tensor steps = weight.abs().amax({1, 2, 3}).clamp_min(1e-20) / limit;
+  const Tensor levels = (weight / steps.view({-1, 1, 1, 1})).round();
+  // Without padding, the zero points are a constant term.
+  const Tensor offset = (levels * at::tensor(zeros).view({-1, 1, 1})).sum({1, 2, 3}) * steps;
+  return {levels.to(at::kChar), conv.padding == 0 ? conv.bias - offset : conv.bias, steps};
+}
+
+/// SiLU, the residual sum, and the mapping on to the output's bytes.
+dnnl::post_ops finishing_steps(const ops::Node& conv, const std::vector<MapView>& maps) {
+  const auto stored = [](const MapView& map) { return map.type == at::kByte ? map.quantisation : Quantisation{}; };
+  dnnl::post_ops steps;
+  Quantisation current;
+  const auto move_to = [&](Quantisation next) {
+    const float ratio = current.scale / next.scale;
+    if (ratio != 1 || current.zero != next.zero)
+      steps.append_eltwise(dnnl::algorithm::eltwise_linear, ratio, next.zero - ratio * current.zero);
+  };
+  if (conv.silu) steps.append_eltwise(dnnl::algorithm::eltwise_swish, 1, 0);
+  if (conv.inputs.size() > 1) {
+    move_to({stored(maps[1]).scale, 0});
+    steps.append_binary(dnnl::algorithm::binary_add, as_image(maps[1]));
+    current = stored(maps[1]);
+  }
+  move_to(stored(maps.back()));
+  return steps;
+}
+
+}  // namespace
+
+bool supports(at::ScalarType type) {
+  return type == at::kFloat || (type == at::kBFloat16 && has_isa(dnnl::cpu_isa::avx512_core));
+}
+
+bool is_pointwise(const ops::Node& conv) {
+  return conv.weight.size(2) == 1 && conv.stride == 1 && conv.inputs.size() == 1;
+}
+
+Kernel make_conv(const ops::Node& conv, const std::vector<MapView>& maps,
+                 const std::vector<Quantisation>& input_channels) {
+  const MapView &input = maps.front(), &output = maps.back();
+  const bool is_int8 = input.type == at::kByte, as_product = !input.is_dense() || !output.is_dense();
+  auto [weight, bias, scales] = is_int8 ? quantised(conv, input_channels) : ConvWeights{conv.weight, conv.bias, {}};
+  if (as_product) weight = weight.flatten(1).t(), bias = bias.unsqueeze(0);
+
+  Arguments arguments;
+  dnnl::primitive_attr attributes = own_scratch();
+  const dnnl::post_ops steps = finishing_steps(conv, maps);
+  attributes.set_post_ops(steps);
+  if (is_int8) {
+    attributes.set_scales_mask(DNNL_ARG_WEIGHTS, as_product ? 2 : 1);
+    arguments[DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS] = packed(scales, layout_of(scales));
+  }
+  if (is_int8 && conv.padding > 0 && input_channels[0].zero != 0) {
+    const Tensor zero = at::full({1}, input_channels[0].zero, at::kInt);
+    attributes.set_zero_points_mask(DNNL_ARG_SRC, 0);
+    arguments[DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC] = packed(zero, layout_of(zero));
+  }
+
+  const memory::desc any_weights(weight.sizes().vec(), dnnl_type(is_int8 ? at::kChar : input.type), Layout::any);
+  const memory::dims stride(2, conv.stride), padding(2, conv.padding);
+  const dnnl::primitive_desc description =
+      as_product
+          ? dnnl::primitive_desc(dnnl::matmul::primitive_desc(the_engine(), as_matrix(input), any_weights,
+                                                              layout_of(bias), as_matrix(output), attributes))
+          : dnnl::convolution_forward::primitive_desc(
+                the_engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, as_image(input),
+                any_weights, layout_of(bias), as_image(output), stride, padding, padding, attributes);
+  arguments[DNNL_ARG_WEIGHTS] = packed(weight, description.weights_desc(0));
+  arguments[DNNL_ARG_BIAS] = packed(bias, layout_of(bias));
+
+  std::vector<int> slots{DNNL_ARG_SRC};
+  for (int i = 0; i < steps.len(); ++i)
+    if (steps.kind(i) == dnnl::primitive::kind::binary)
+      slots.push_back(DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_1);
+  slots.push_back(DNNL_ARG_DST);
+  return kernel_of(description, std::move(arguments), std::move(slots));
+}
+
+Kernel make_max_pool(int padding, const MapView& dense) {
+  const memory::dims sides(2, padding);
+  return kernel_of(dnnl::pooling_forward::primitive_desc(
+                       the_engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::pooling_max, as_image(dense),
+                       as_image(dense), {1, 1}, memory::dims(2, 2 * padding + 1), {0, 0}, sides, sides, own_scratch()),
+                   {}, {DNNL_ARG_SRC, DNNL_ARG_DST});
+}
+
+}  // namespace floret::cpu

@@ -1,0 +1,23 @@
+#pragma once
+
+// oneDNN's kernels, each set up once for the layouts of its maps.
+
+#include "infer/cpu/map_view.hpp"
+#include "ops/plan.hpp"
+
+namespace floret::cpu {
+
+/// Takes maps of the layouts that it was made for: the inputs, then the output.
+using Kernel = std::function<void(const std::vector<MapView>&)>;
+
+/// Whether a convolution can read and write runs of channels. The others need dense maps.
+bool is_pointwise(const ops::Node& conv);
+
+/// An input of bytes makes it an int8 convolution, and `input_channels` then gives each channel's quantisation. Only
+/// a pointwise one's may differ.
+Kernel make_conv(const ops::Node& conv, const std::vector<MapView>& maps,
+                 const std::vector<Quantisation>& input_channels = {});
+
+Kernel make_max_pool(int padding, const MapView& dense);
+
+}  // namespace floret::cpu

@@ -1,0 +1,109 @@
+#include "ops/recorder.hpp"
+
+namespace floret::ops {
+namespace {
+
+thread_local Recorder* active_recorder = nullptr;
+
+struct PendingCall : at::ObserverContext {
+  Node node{Op::aten};
+};
+
+template <class Values>
+std::vector<Tensor> tensors_in(const Values& values) {
+  std::vector<Tensor> tensors;
+  for (const c10::IValue& value : values) {
+    if (value.isTensor() && value.toTensor().defined()) tensors.push_back(value.toTensor());
+    if (value.isTensorList()) std::ranges::copy(value.toTensorVector(), std::back_inserter(tensors));
+  }
+  return tensors;
+}
+
+}  // namespace
+
+Recorder::Recorder(const Tensor& input, Depth depth, const std::map<std::string, Tensor>& parameters) : depth_(depth) {
+  for (const auto& [name, tensor] : parameters) parameter_names_[tensor.unsafeGetTensorImpl()] = name;
+  add_value(input, "input");
+  active_recorder = this;
+  if (depth == Depth::operators)
+    callback_ = at::addThreadLocalCallback(at::RecordFunctionCallback(on_call, on_return)
+                                               .needsInputs(true)
+                                               .needsOutputs(true)
+                                               .scopes({at::RecordScope::FUNCTION}));
+}
+
+Recorder::~Recorder() {
+  if (depth_ == Depth::operators) at::removeCallback(callback_);
+  active_recorder = nullptr;
+}
+
+Recorder* Recorder::current() { return active_recorder && active_recorder->nesting_ == 0 ? active_recorder : nullptr; }
+
+int Recorder::add_value(const Tensor& tensor, std::string name) {
+  plan_.values.push_back({tensor.sizes().vec(), {}, std::move(name)});
+  return values_[seen_.emplace_back(tensor).unsafeGetTensorImpl()] = static_cast<int>(plan_.values.size()) - 1;
+}
+
+int Recorder::value_of(const Tensor& tensor) {
+  if (const auto found = values_.find(tensor.unsafeGetTensorImpl()); found != values_.end()) return found->second;
+  TORCH_CHECK(depth_ == Depth::operators, "a block that says it uses only floret's operations has used another");
+  plan_.values.push_back({tensor.sizes().vec(), tensor.detach().clone(), "constant"});
+  return static_cast<int>(plan_.values.size()) - 1;
+}
+
+void Recorder::add_node(Node node, const std::vector<Tensor>& outputs) {
+  const auto parameter = parameter_names_.find(node.weight.unsafeGetTensorImpl());
+  std::string name = plan_.values[node.inputs.front()].name;
+  if (node.op == Op::conv && parameter != parameter_names_.end())
+    name = parameter->second.substr(0, parameter->second.rfind('.'));
+  else if (node.op == Op::module || node.op == Op::dysample || node.op == Op::concat || node.op == Op::add)
+    name += node.op == Op::concat ? "/concat" : (node.op == Op::add ? "/add" : "/module");
+  for (const Tensor& output : outputs) node.outputs.push_back(add_value(output, name));
+  plan_.nodes.push_back(std::move(node));
+}
+
+Tensor Recorder::record(const std::vector<Tensor>& inputs, const std::function<Node()>& describe,
+                        const std::function<Tensor()>& compute) {
+  ++nesting_;
+  Node node = describe();
+  for (const Tensor& input : inputs) node.inputs.push_back(value_of(input));
+  Tensor output = compute();
+  if (values_.contains(output.unsafeGetTensorImpl())) output = output.clone();  // a block may return its input
+  add_node(std::move(node), {output});
+  --nesting_;
+  return output;
+}
+
+std::unique_ptr<at::ObserverContext> Recorder::on_call(const at::RecordFunction& call) {
+  Recorder* self = active_recorder;
+  if (!self || self->nesting_++ > 0) return nullptr;
+  const std::vector<Tensor> inputs = tensors_in(call.inputs());
+  const std::string_view name = call.name();
+  // What only borrows a traced tensor's shape is a constant, like all that is made from constants.
+  const auto is_traced = [&](const Tensor& tensor) { return self->values_.contains(tensor.unsafeGetTensorImpl()); };
+  if (name.ends_with("_like") || std::ranges::none_of(inputs, is_traced)) return nullptr;
+
+  auto pending = std::make_unique<PendingCall>();
+  pending->node.name = name;
+  // Writing in place equals making a new value, unless another tensor shares the memory.
+  if (name.ends_with('_') && !inputs.front().is_view() && inputs.front().storage().use_count() == 1)
+    pending->node.name.pop_back();
+  pending->node.arguments.assign(call.inputs().begin(), call.inputs().end());
+  for (const Tensor& input : inputs) pending->node.inputs.push_back(self->value_of(input));
+  return pending;
+}
+
+void Recorder::on_return(const at::RecordFunction& call, at::ObserverContext* context) {
+  if (!active_recorder) return;
+  if (context)
+    active_recorder->add_node(std::move(static_cast<PendingCall*>(context)->node), tensors_in(call.outputs()));
+  --active_recorder->nesting_;
+}
+
+Plan Recorder::finish(const std::vector<Tensor>& outputs) {
+  ++nesting_;
+  for (const Tensor& output : outputs) plan_.outputs.push_back(value_of(output));
+  return std::move(plan_);
+}
+
+}  // namespace floret::ops
