@@ -9,8 +9,12 @@ function(floret_library name)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/${name}/*.cpp)
   add_library(floret_${name} STATIC ${sources})
   add_library(floret::${name} ALIAS floret_${name})
-  target_include_directories(floret_${name} PUBLIC ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/lib/include)
-  target_link_libraries(floret_${name} PUBLIC ${ARGN} PRIVATE floret_options)
+  target_include_directories(floret_${name} PUBLIC
+    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib;${PROJECT_SOURCE_DIR}/lib/include>"
+    "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/floret/internal>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  target_compile_features(floret_${name} INTERFACE cxx_std_20)
+  target_link_libraries(floret_${name} PUBLIC ${ARGN} PRIVATE $<BUILD_INTERFACE:floret_options>)
+  set_property(GLOBAL APPEND PROPERTY floret_installed_targets floret_${name})
 endfunction()
 
 # Compiles configs/KIND/NAME.json into `target`, so that the program needs no checkout.

@@ -15,6 +15,7 @@ if(TARGET torch_cuda)
   target_include_directories(floret_kernels PRIVATE .)
   target_compile_options(floret_kernels PRIVATE --fmad=false)
   target_link_libraries(floret_torch INTERFACE floret_kernels)
+  set_property(GLOBAL APPEND PROPERTY floret_installed_targets floret_kernels)
   target_compile_definitions(floret_torch INTERFACE FLORET_CUDA)
 endif()
 
@@ -51,3 +52,18 @@ foreach(name IN ITEMS nn loss infer eval export train)
   target_precompile_headers(floret_${name} REUSE_FROM floret_ops)
 endforeach()
 set_source_files_properties(train/loader.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)  # as data/render.cpp
+
+# What a robot program links. None of LibTorch's headers or flags reach it.
+add_library(floret_floret INTERFACE)
+target_include_directories(floret_floret INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(floret_floret INTERFACE cxx_std_20)
+target_link_libraries(floret_floret INTERFACE opencv_core $<LINK_ONLY:floret::infer> $<LINK_ONLY:floret::stereo>)
+
+# What a program that registers its own modules links.
+add_library(floret_extend INTERFACE)
+target_link_libraries(floret_extend INTERFACE floret_floret floret::train floret::export)
+
+add_library(floret::floret ALIAS floret_floret)
+add_library(floret::extend ALIAS floret_extend)
+set_property(GLOBAL APPEND PROPERTY floret_installed_targets floret_torch floret_floret floret_extend)

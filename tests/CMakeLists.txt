@@ -19,7 +19,7 @@ if(FLORET_NETWORKS)
   # One program, since each takes seconds to compile its headers and to start.
   file(GLOB sources CONFIGURE_DEPENDS ops/*.cpp nn/*.cpp loss/*.cpp infer/*.cpp train/*.cpp)
   add_executable(test_networks ${sources} support/shapes.cpp support/tensors.cpp)
-  target_link_libraries(test_networks PRIVATE floret_test_support floret::train floret::export)
+  target_link_libraries(test_networks PRIVATE floret_test_support floret::extend)
   target_compile_options(test_networks PRIVATE -O0)
   target_precompile_headers(test_networks PRIVATE support/tensors.hpp)
   catch_discover_tests(test_networks TEST_PREFIX "networks: " DISCOVERY_MODE PRE_TEST)

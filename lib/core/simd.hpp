@@ -3,8 +3,12 @@
 // Code that is compiled for the CPU and, by nvcc, for the GPU.
 #ifdef __CUDACC__
 #define FLORET_KERNEL __host__ __device__ __forceinline__
+#define FLORET_SIMD(...)
 #else
 #define FLORET_KERNEL inline
+#define FLORET_PRAGMA(...) _Pragma(#__VA_ARGS__)
+/// Before a loop over channels, which are often only 16.
+#define FLORET_SIMD(...) FLORET_PRAGMA(omp simd simdlen(16) __VA_ARGS__)
 #endif
 
 namespace floret {

@@ -86,7 +86,7 @@ Tensor run_node(const ops::Plan& plan, const ops::Node& node, const std::vector<
     case ops::Op::dysample:
       return ops::dysample(x, inputs[1]);
     case ops::Op::module:
-      return node.run(x);
+      return node.run(inputs);
     case ops::Op::aten:
       break;
   }

@@ -10,6 +10,7 @@ class Cbam : public Block {
  public:
   explicit Cbam(int channels);
   Tensor forward(const Tensor& x) override;
+  bool takes_half_precision() const override { return true; }
 
  private:
   class Linear;

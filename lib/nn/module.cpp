@@ -62,11 +62,12 @@ TensorMap copied_to_cpu(const TensorMap& tensors) {
 
 Tensor Block::run(const Tensor& x) {
   ops::Recorder* recorder = ops::Recorder::current();
-  if (!recorder || is_traceable() || ops::Recorder::sees_operators()) return forward(x);
+  if (!recorder || is_traceable() || ops::Recorder::sees_operators())
+    return takes_half_precision() ? forward(x) : forward(x.to(at::kFloat)).to(x.scalar_type());
   const auto describe = [this] {
-    return ops::Node{.op = ops::Op::module, .run = [this](const Tensor& map) { return forward(map); }};
+    return ops::Node{.op = ops::Op::module, .run = [this](const std::vector<Tensor>& maps) { return run(maps[0]); }};
   };
-  return recorder->record({x}, describe, [&] { return forward(at::zeros_like(x)); });
+  return recorder->record({x}, describe, [&] { return run(at::zeros_like(x)); });
 }
 
 SeedScope::SeedScope(std::uint64_t seed, const std::string& name)

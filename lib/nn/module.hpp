@@ -41,13 +41,16 @@ class Module : public torch::nn::Module {
 /// A module from one map to another.
 class Block : public Module {
  public:
-  /// `x` is channels-last, in the runtime's number format, and must not be written to.
+  /// `x` is channels-last, and must not be written to.
   virtual Tensor forward(const Tensor& x) = 0;
 
   /// Whether `forward` calls nothing but floret's operations and blocks, so that a plan can fuse what is inside.
   virtual bool is_traceable() const { return false; }
 
-  /// As `forward`, but a block that is not traceable becomes one node of a plan that is being recorded.
+  /// Whether `forward` takes bf16 and fp16, as floret's operations do. If not, it gets fp32, like its parameters.
+  virtual bool takes_half_precision() const { return is_traceable(); }
+
+  /// Calls `forward` as those two ask. A block that is not traceable becomes one node of a plan that is being recorded.
   Tensor run(const Tensor& x);
 };
 

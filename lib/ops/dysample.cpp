@@ -46,9 +46,8 @@ Tensor resample_by_grid(const Tensor& x, const Tensor& offsets) {
   return sampled.reshape({-1, x.size(1), 2 * height, 2 * width});
 }
 
-ResampleGeometry geometry_of(const Tensor& x, const Tensor& offsets, bool fine) {
-  const int channels = x.size(3), groups = offsets.size(3) / 8;
-  return {elements<float>(offsets), int(x.size(1)), int(x.size(2)), channels, groups, fine ? 1 : channels / groups};
+ResampleGeometry geometry_of(const Tensor& x, const Tensor& offsets, int span) {
+  return {elements<float>(offsets), int(x.size(1)), int(x.size(2)), int(x.size(3)), int(offsets.size(3) / 8), span};
 }
 
 /// An image is one run, which lets the CPU add its input gradients without atomics.
@@ -65,7 +64,7 @@ struct ResampleTuned : torch::autograd::Function<ResampleTuned> {
     context->saved_data["fine"] = fine;
     Tensor y = at::empty({x.size(0), 2 * x.size(1), 2 * x.size(2), x.size(3)}, x.options());
     with_element_type(x, [&]<class T>(T) {
-      const ResampleForward<T> kernel{geometry_of(x, offsets, fine), elements<T>(x), elements<T>(y)};
+      const ResampleForward<T> kernel{geometry_of(x, offsets, fine ? 1 : x.size(3)), elements<T>(x), elements<T>(y)};
       launch(x.device(), y.size(0) * y.size(1), y.stride(1) / kernel.geometry.span, kernel);
     });
     return y;
@@ -74,16 +73,17 @@ struct ResampleTuned : torch::autograd::Function<ResampleTuned> {
   static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
     const std::vector<Tensor> saved = context->get_saved_variables();
     const Tensor &x = saved[0], &offsets = saved[1], dy = incoming[0].contiguous();
+    const bool fine = context->saved_data["fine"].toBool();
     // The largest gradient becomes 2^36 steps, which leaves room for 2^27 of them in a sum.
     const auto [lowest, highest] = at::aminmax(dy);
     const Tensor scale = 0x1p36 / at::maximum(-lowest, highest).to(at::kFloat).clamp_min(0x1p-80);
     const Tensor steps = at::zeros(x.sizes(), x.options().dtype(at::kLong)), d_offsets = at::empty_like(offsets);
     with_element_type(x, [&]<class T>(T) {
+      launch_by_image(x, ResampleInputGradient<T>{geometry_of(x, offsets, fine ? 1 : x.size(3)), elements<T>(dy),
+                                                  elements<float>(scale), elements<std::int64_t>(steps)});
       launch_by_image(
-          x, ResampleInputGradient<T>{geometry_of(x, offsets, context->saved_data["fine"].toBool()), elements<T>(dy),
-                                      elements<float>(scale), elements<std::int64_t>(steps)});
-      launch_by_image(x, ResampleOffsetGradient<T>{geometry_of(x, offsets, false), elements<T>(x), elements<T>(dy),
-                                                   elements<float>(d_offsets)});
+          x, ResampleOffsetGradient<T>{geometry_of(x, offsets, fine ? x.size(3) / (offsets.size(3) / 8) : x.size(3)),
+                                       elements<T>(x), elements<T>(dy), elements<float>(d_offsets)});
     });
     return {steps.to(at::kFloat).div_(scale).to(x.scalar_type()), d_offsets, {}};
   }

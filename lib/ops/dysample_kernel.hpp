@@ -6,39 +6,36 @@
 
 namespace floret::ops {
 
-/// An output pixel's place between four input pixels, for one group of channels.
+/// An output pixel's place between four input pixels, for a run of channels within one group.
 struct SamplePoint {
+  int channels;
   std::int64_t output, offset;       ///< Indices of its first channel, and of its offset along x
   std::int64_t corner, right, down;  ///< Index of the top left input, and the steps to the others
   float along_x, along_y;            ///< From 0 to 1
   bool free_x, free_y;               ///< False where the border holds the position
 };
 
-/// All maps are channels-last. An item is `span` consecutive channels, within one group, of one output pixel.
+/// All maps are channels-last. An item is `span` channels of one output pixel: one, a group, or all.
 struct ResampleGeometry {
   const float* offsets;
   int height, width, channels, groups, span;
 
-  FLORET_KERNEL SamplePoint locate(std::int64_t item) const {
-    const std::int64_t output = item * span;
-    const int pixel = output / channels, channel = output % channels;
+  template <class Visit>
+  FLORET_KERNEL void each_point(std::int64_t item, const Visit& visit) const {
+    const int pixel = item * span / channels, first = item * span % channels, group_width = channels / groups;
     const int column = pixel % (2 * width), row = pixel / (2 * width) % (2 * height),
               image = pixel / (4 * width * height);
     const std::int64_t first_pixel = std::int64_t{image} * height * width;
-    const std::int64_t offset = (first_pixel + row / 2 * width + column / 2) * 8 * groups +
-                                4 * (channel / (channels / groups)) + 2 * (row % 2) + column % 2;
-    const float raw_x = (column >> 1) + offsets[offset], raw_y = (row >> 1) + offsets[offset + 4 * groups];
-    const float x = bounded(raw_x, 0.F, width - 1.F), y = bounded(raw_y, 0.F, height - 1.F);
-    const int left = static_cast<int>(x), top = static_cast<int>(y);
-    return {output,
-            offset,
-            (first_pixel + top * width + left) * channels + channel,
-            left + 1 < width ? channels : 0,
-            top + 1 < height ? width * channels : 0,
-            x - left,
-            y - top,
-            raw_x == x,
-            raw_y == y};
+    std::int64_t offset = (first_pixel + row / 2 * width + column / 2) * 8 * groups + 4 * (first / group_width) +
+                          2 * (row % 2) + column % 2;
+    for (int channel = first; channel < first + span; channel += group_width, offset += 4) {
+      const float raw_x = (column >> 1) + offsets[offset], raw_y = (row >> 1) + offsets[offset + 4 * groups];
+      const float x = bounded(raw_x, 0.F, width - 1.F), y = bounded(raw_y, 0.F, height - 1.F);
+      const int left = static_cast<int>(x), top = static_cast<int>(y);
+      visit(SamplePoint{lesser(span, group_width), std::int64_t{pixel} * channels + channel, offset,
+                        (first_pixel + top * width + left) * channels + channel, left + 1 < width ? channels : 0,
+                        top + 1 < height ? width * channels : 0, x - left, y - top, raw_x == x, raw_y == y});
+    }
   }
 };
 
@@ -49,14 +46,16 @@ struct ResampleForward {
   T* output;
 
   FLORET_KERNEL void operator()(std::int64_t item) const {
-    const SamplePoint p = geometry.locate(item);
-    const T* __restrict in = input + p.corner;
-    T* __restrict out = output + p.output;
-    for (int c = 0; c < geometry.span; ++c) {
-      const float top = widened(in[c]) * (1 - p.along_x) + widened(in[c + p.right]) * p.along_x;
-      const float bottom = widened(in[c + p.down]) * (1 - p.along_x) + widened(in[c + p.down + p.right]) * p.along_x;
-      put(out[c], top + (bottom - top) * p.along_y);
-    }
+    geometry.each_point(item, [this](const SamplePoint p) {
+      const T* in = input + p.corner;
+      T* out = output + p.output;
+      FLORET_SIMD()
+      for (int c = 0; c < p.channels; ++c) {
+        const float top = widened(in[c]) * (1 - p.along_x) + widened(in[c + p.right]) * p.along_x;
+        const float bottom = widened(in[c + p.down]) * (1 - p.along_x) + widened(in[c + p.down + p.right]) * p.along_x;
+        put(out[c], top + (bottom - top) * p.along_y);
+      }
+    });
   }
 };
 
@@ -70,24 +69,26 @@ struct ResampleInputGradient {
 
   FLORET_KERNEL void operator()(std::int64_t item) const {
     if (!(*scale > 0)) return;
-    const SamplePoint p = geometry.locate(item);
-    const T* __restrict from = output_gradient + p.output;
-    for (int tap = 0; tap < 4; ++tap) {
-      const float weight = *scale * (tap % 2 ? p.along_x : 1 - p.along_x) * (tap / 2 ? p.along_y : 1 - p.along_y);
-      std::int64_t* __restrict to = input_gradient + p.corner + tap % 2 * p.right + tap / 2 * p.down;
-      for (int c = 0, span = geometry.span; c < span; ++c) {
-        const auto steps = static_cast<std::int64_t>(weight * widened(from[c]));
+    geometry.each_point(item, [this](const SamplePoint p) {
+      const T* from = output_gradient + p.output;
+      for (int tap = 0; tap < 4; ++tap) {
+        const float weight = *scale * (tap % 2 ? p.along_x : 1 - p.along_x) * (tap / 2 ? p.along_y : 1 - p.along_y);
+        std::int64_t* to = input_gradient + p.corner + tap % 2 * p.right + tap / 2 * p.down;
+        FLORET_SIMD()
+        for (int c = 0; c < p.channels; ++c) {
+          const auto steps = static_cast<std::int64_t>(weight * widened(from[c]));
 #ifdef __CUDA_ARCH__
-        atomicAdd(reinterpret_cast<unsigned long long*>(to + c), static_cast<unsigned long long>(steps));
+          atomicAdd(reinterpret_cast<unsigned long long*>(to + c), static_cast<unsigned long long>(steps));
 #else
         to[c] += steps;
 #endif
+        }
       }
-    }
+    });
   }
 };
 
-/// `geometry.span` must be a whole group.
+/// `geometry.span` must cover whole groups.
 template <class T>
 struct ResampleOffsetGradient {
   ResampleGeometry geometry;
@@ -95,21 +96,20 @@ struct ResampleOffsetGradient {
   float* offset_gradient;
 
   FLORET_KERNEL void operator()(std::int64_t item) const {
-    const SamplePoint p = geometry.locate(item);
-    const T* in = input + p.corner;
-    float by_x = 0, by_y = 0;
-#ifndef __CUDACC__
-#pragma omp simd reduction(+ : by_x, by_y)
-#endif
-    for (int c = 0; c < geometry.span; ++c) {
-      const float a = widened(in[c]), b = widened(in[c + p.right]);
-      const float d = widened(in[c + p.down]), e = widened(in[c + p.down + p.right]);
-      const float gradient = widened(output_gradient[p.output + c]);
-      by_x += gradient * ((b - a) * (1 - p.along_y) + (e - d) * p.along_y);
-      by_y += gradient * ((d - a) * (1 - p.along_x) + (e - b) * p.along_x);
-    }
-    offset_gradient[p.offset] = p.free_x ? by_x : 0;
-    offset_gradient[p.offset + 4 * geometry.groups] = p.free_y ? by_y : 0;
+    geometry.each_point(item, [this](const SamplePoint p) {
+      const T* in = input + p.corner;
+      float by_x = 0, by_y = 0;
+      FLORET_SIMD(reduction(+ : by_x, by_y))
+      for (int c = 0; c < p.channels; ++c) {
+        const float a = widened(in[c]), b = widened(in[c + p.right]);
+        const float d = widened(in[c + p.down]), e = widened(in[c + p.down + p.right]);
+        const float gradient = widened(output_gradient[p.output + c]);
+        by_x += gradient * ((b - a) * (1 - p.along_y) + (e - d) * p.along_y);
+        by_y += gradient * ((d - a) * (1 - p.along_x) + (e - b) * p.along_x);
+      }
+      offset_gradient[p.offset] = p.free_x ? by_x : 0;
+      offset_gradient[p.offset + 4 * geometry.groups] = p.free_y ? by_y : 0;
+    });
   }
 };
 

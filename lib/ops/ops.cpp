@@ -47,6 +47,7 @@ Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int strid
 
 Tensor conv_each_group(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   const std::int64_t groups = x.size(1) / weight.size(0);
+  if (Recorder::current()) return conv(x, block_diagonal(weight, groups), bias.repeat(groups), 1, weight.size(2) / 2);
   counted_flops += 2.0 * x.numel() * weight.numel() / weight.size(0);
   return uncounted_conv(x, block_diagonal(weight, groups), bias.repeat(groups), 1, weight.size(2) / 2);
 }

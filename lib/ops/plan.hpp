@@ -19,7 +19,7 @@ enum class Op {
   max_pool,
   upsample,
   dysample,
-  module,  ///< A block that is run whole, by `run`
+  module,  ///< Whatever `run` does
   aten     ///< The ATen operator `name` with `arguments`, whose tensors are the inputs in order; only for export
 };
 
@@ -29,7 +29,7 @@ struct Node {
   Tensor weight, bias;               ///< In fp32
   int stride = 1, padding = 0, first = 0;
   bool silu = false;
-  std::function<Tensor(const Tensor&)> run;
+  std::function<Tensor(const std::vector<Tensor>&)> run;
   std::string name;
   std::vector<c10::IValue> arguments;
 };

@@ -144,7 +144,7 @@ TEST_CASE("a run folder of format version 1 still opens and resumes") {
 
   const std::string history = read_file(folder / "run/results.csv");
   const Outcome resumed = run_floret({"train", "--resume", folder / "run", "--data", folder / "data", "--json"});
-  CHECK(resumed.json()["epochs"] == 4);
+  CHECK(resumed.json()["epochs"] == 150);
   CHECK(read_file(folder / "run/results.csv").starts_with(history));
 }
 

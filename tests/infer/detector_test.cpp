@@ -86,7 +86,7 @@ TEST_CASE("a detector takes grey, BGRA and views, from several threads, and refu
   parallel_for(3, [&](std::size_t i) { results[i] = detector.detect(images[i]); }, 3);
   for (const auto& result : results) CHECK((result == expected));
 
-  CHECK_THROWS_WITH(detector.detect({}), ContainsSubstring("empty"));
+  CHECK_THROWS_WITH(detector.detect(cv::Mat()), ContainsSubstring("empty"));
   CHECK_THROWS_WITH(detector.detect(cv::Mat(8, 8, CV_32FC3)), ContainsSubstring("CV_32FC3"));
   CHECK_THROWS_WITH(Detector(folder / "w", {.confidence = 25}), ContainsSubstring("from 0 to 1"));
 }

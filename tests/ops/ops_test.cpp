@@ -1,6 +1,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "ops/dysample.hpp"
+#include "ops/ema.hpp"
 #include "support/tensors.hpp"
 
 namespace floret::test {
@@ -91,6 +92,19 @@ TEST_CASE("DySample stays inside the map with offsets that are not finite") {
     CHECK(y.eq(1).all().item<bool>());
     CHECK_FALSE(torch::autograd::grad({y}, {x}, {y.detach() * INFINITY})[0].isfinite().all().item<bool>());
   }
+}
+
+TEST_CASE("EMA's inference kernel agrees with its plain form") {
+  const int width = GENERATE(2, 3, 4, 16);
+  const at::NoGradGuard no_gradient;
+  at::manual_seed(width);
+  const ops::EmaWeights weights{at::randn({width, width, 1, 1}), at::randn(width), at::randn(width), at::randn(width)};
+  const Tensor x = random_map(2, 8 * width, 11, 7) + 1,
+               local = random_map(2, 8 * width, 11, 7) + at::randn({8 * width, 1, 1});
+  const Tensor expected = ops::ema_attention(x, local, weights);
+  const PathScope tuned(Path::tuned);
+  CHECK(error(ops::ema_attention(x, local, weights), expected) < 2e-5);
+  CHECK(error(ops::ema_attention(x.to(at::kBFloat16), local.to(at::kBFloat16), weights), expected) < 0.02);
 }
 
 TEST_CASE("a device that is not there is refused by name") {

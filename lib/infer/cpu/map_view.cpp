@@ -67,7 +67,7 @@ void convert_map(const MapView& from, const MapView& to) {
              for (std::int64_t pixel = y * to.width; pixel < y * to.width + runs; ++pixel) {
                const From* in = reinterpret_cast<const From*>(from.data) + pixel * from.pitch;
                To* out = reinterpret_cast<To*>(to.data) + pixel * to.pitch;
-#pragma omp simd simdlen(16)
+               FLORET_SIMD()
                for (int i = 0; i < length; ++i) store_value(out[i], real_value(in[i], in_q), out_q);
              }
            });

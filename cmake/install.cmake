@@ -1,0 +1,37 @@
+# A relocatable package: the program, static libraries, headers, and what find_package(floret) needs.
+include(CMakePackageConfigHelpers)
+
+get_property(targets GLOBAL PROPERTY floret_installed_targets)
+foreach(target IN LISTS targets)
+  string(REGEX REPLACE "^floret_" "" name ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+endforeach()
+install(TARGETS ${targets} EXPORT floret-targets)
+install(TARGETS floret_cli)
+install(DIRECTORY lib/include/ TYPE INCLUDE)
+# What floret/extend.hpp includes.
+install(DIRECTORY lib/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/floret/internal FILES_MATCHING PATTERN *.hpp PATTERN include EXCLUDE)
+install(FILES configs/floret.dbc LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/floret)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/floret)
+set(dependencies Threads OpenCV nlohmann_json spdlog yaml-cpp)
+foreach(optional IN ITEMS pugixml Torch OpenMP)
+  if(${optional}_FOUND)
+    list(APPEND dependencies ${optional})
+  endif()
+endforeach()
+foreach(optional IN ITEMS dnnl protobuf)
+  if(${optional}_FOUND)
+    list(APPEND dependencies "${optional} CONFIG")
+  endif()
+endforeach()
+list(TRANSFORM dependencies REPLACE "(.+)" "find_dependency(\\1)")
+list(JOIN dependencies "\n" dependencies)
+file(CONFIGURE OUTPUT floret-config.cmake @ONLY CONTENT [[
+include(CMakeFindDependencyMacro)
+@dependencies@
+include(${CMAKE_CURRENT_LIST_DIR}/floret-targets.cmake)
+]])
+write_basic_package_version_file(floret-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT floret-targets NAMESPACE floret:: DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/floret-config.cmake ${PROJECT_BINARY_DIR}/floret-config-version.cmake DESTINATION ${package_folder})

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Installs floret, moves the installation, and builds and runs the examples against it from outside the checkout. Then
+# checks ONNX exports with ONNX's checker and ONNX Runtime. All of its data is synthetic.
+set -euo pipefail
+# shellcheck source=scripts/env.sh
+source "$(dirname "$0")/env.sh"
+"$floret_root/scripts/build.sh" all
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+cmake --install "$floret_root/build" --prefix installed >/dev/null
+mv installed moved
+cp -r "$floret_root/apps/examples" .
+cmake -S examples -B built --log-level=ERROR -DCMAKE_PREFIX_PATH="$work/moved" -DCMAKE_CXX_FLAGS="-Wall -Wextra -Wno-missing-field-initializers -Werror"
+cmake --build built --parallel "$(nproc)"
+if ldd built/robot | grep videoio; then
+  echo "floret::floret must not link OpenCV's videoio" >&2 && exit 1
+fi
+
+floret=moved/bin/floret
+$floret data synth --images 300 --out field
+$floret data synth --rig demo --out row
+built/custom_attention field custom
+
+# Both families with every module on.
+for family in 8 5; do
+  $floret train --data field --model "yolov${family}n" --imgsz 160 --epochs "$((family == 8 ? 8 : 1))" --out "v$family" \
+    --set optimiser.nominal_batch=16 --set train.val_every=8 --set model.p2=true --set model.upsample=dysample \
+    --set model.backbone_block=c2f-ema --set model.attention=cbam
+done
+frames=(row/frames/*)
+built/robot v8/best.safetensors demo "${frames[0]}" | tee targets
+[[ -s targets ]]
+
+python=$(floret_environment onnx python=3.12 onnx onnxruntime numpy pillow safetensors)/bin/python
+images=(field/images/test/*)
+"$python" "$floret_root/scripts/check_onnx.py" $floret "${images[0]}" v8/best.safetensors v5/best.safetensors custom/best.onnx
