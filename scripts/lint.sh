@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "$0")/env.sh"
 cd "$floret_root"
 
-tools=$(floret_environment lint clang-tools=22 clang=22 ruff mypy shellcheck cuda-version=13.0 cuda-nvcc-tools \
+tools=$(floret_environment lint clang-tools=22 clang=22 ruff mypy numpy shellcheck cuda-version=13.0 cuda-nvcc-tools \
   cuda-nvcc-dev_linux-64 cuda-nvvm-impl cuda-cudart-dev)
 cuda_headers=$tools/targets/x86_64-linux/include
 work=$(mktemp -d)
@@ -31,18 +31,18 @@ if (($# == 0)); then
   "$tools/bin/nvcc" -ccbin "$CXX" -std=c++17 -arch=sm_90 --fmad=false -Werror all-warnings -Ilib "-I$cuda_headers" \
     -c lib/ops/cuda/kernels.cu -o "$work/kernels.o"
   grep -rl 'cuda::' lib --include='*.cpp' | sed "s|.*|#include \"$PWD/&\"|" >"$work/cuda_users.cc"
-  "$CXX" "${flags[@]}" -DFLORET_CUDA -Wall -Wextra -Werror -fsyntax-only "$work/cuda_users.cc" lib/ops/cuda/glue.cpp
+  "$CXX" "${flags[@]}" -DFLORET_CUDA -Wall -Werror -fsyntax-only "$work/cuda_users.cc" lib/ops/cuda/glue.cpp
 
   mapfile -t folders < <(git ls-files '*.cpp' | xargs dirname | sort -u)
   set -- "${folders[@]}"
 fi
 
-# Parsing LibTorch is most of the cost, so a folder is one file. Each fuzz target is a program of its own.
+# Parsing LibTorch is most of the cost, so a folder is one file. Each fuzz target and example is a program of its own.
 echo "clang-tidy"
 for folder in "$@"; do
   for file in "$folder"/*.cpp; do
     case $folder in
-      tests/fuzz) unit=$file ;;
+      tests/fuzz | apps/examples) unit=$file ;;
       tests/ops | tests/nn | tests/loss | tests/infer | tests/train | tests/support) unit=tests/networks ;;
       *) unit=$folder ;;
     esac

@@ -22,6 +22,7 @@ std::string summary_line(const FrameResult& result, const std::vector<std::strin
   std::map<int, int> counts;
   for (const Detection& detection : result.detections) ++counts[detection.class_id];
   std::vector<std::string> parts;
+  parts.reserve(counts.size());
   for (const auto& [class_id, count] : counts) parts.push_back(fmt::format("{} {}", count, names[class_id]));
   return printable(fmt::format("{}{}: {}", result.file.string(),
                                result.frame ? fmt::format(", frame {}", *result.frame) : "",

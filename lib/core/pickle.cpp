@@ -98,7 +98,8 @@ class Unpickler {
   }
 
   void count_values(std::size_t added) {
-    if ((count_ += added) > max_pickled_values) reject("the pickle holds more than {} values", max_pickled_values);
+    count_ += added;
+    if (count_ > max_pickled_values) reject("the pickle holds more than {} values", max_pickled_values);
   }
 
   Pickled& push(Kind kind) {

@@ -40,10 +40,10 @@ Validator::Validator(ValidationOptions options, std::vector<Sample> samples, cv:
 }
 
 std::vector<Letterbox> Validator::letterboxes() const {
-  std::vector<cv::Size> sources;
-  std::vector<Letterbox> fits;
+  std::vector<cv::Size> sources(images_.count());
+  std::vector<Letterbox> fits(images_.count());
   for (std::size_t i = 0; i < images_.count(); ++i)
-    fits.push_back(fit_letterbox(sources.emplace_back(images_.source_size(i)), input_size_, true));
+    fits[i] = fit_letterbox(sources[i] = images_.source_size(i), input_size_, true);
   if (!as_ultralytics_) return fits;
 
   for (const RectBatch& batch : rect_batches(sources, square_of(input_size_).width, ultralytics_batch)) {

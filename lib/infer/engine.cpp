@@ -10,7 +10,7 @@
 namespace floret {
 namespace {
 
-constexpr std::size_t cached_sizes = 8;
+constexpr std::size_t cached_sizes = 16;
 
 template <class Job>
 void each_image(std::size_t count, const Job& job) {

@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "core/log.hpp"
 #include "core/text.hpp"
 #include "data/draw.hpp"
 #include "data/image.hpp"
@@ -101,6 +102,9 @@ class PredictionPipeline {
       writer.write(image);
     }
     if (count == 0) reject("{}: not a video that this OpenCV can read", file.file.string());
+    // Many containers only estimate their length, so a frame or two short means nothing.
+    if (const double stated = capture.get(cv::CAP_PROP_FRAME_COUNT); count < 0.98 * stated - 2)
+      log_warning(fmt::format("{}: only {} of its {:.0f} frames could be read", file.file.string(), count, stated));
   }
 
   void open_video(cv::VideoWriter& writer, const MediaFile& file, double rate, cv::Size size) const {

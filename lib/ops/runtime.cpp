@@ -57,10 +57,11 @@ void declare_runtime(SettingTable& table, std::string& device, std::string& prec
 }
 
 std::string Runtime::describe() const {
-  return fmt::format("{}, {}, {} path{}", device.str(),
-                     type == at::kFloat ? "fp32" : (type == at::kHalf ? "fp16" : "bf16"),
-                     path == Path::plain ? "plain" : "tuned",
-                     device.is_cpu() ? fmt::format(", {} threads", at::get_num_threads()) : "");
+  const char* format = type == at::kFloat ? "fp32" : (type == at::kHalf ? "fp16" : "bf16");
+  const std::string text =
+      fmt::format("{}, {}, {} path", device.str(), format, path == Path::plain ? "plain" : "tuned");
+  const int threads = at::get_num_threads();
+  return device.is_cpu() ? fmt::format("{}, {} thread{}", text, threads, threads == 1 ? "" : "s") : text;
 }
 
 Runtime choose_runtime(const RuntimeOptions& options, Use use) {

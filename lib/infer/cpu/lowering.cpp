@@ -21,6 +21,7 @@ class Lowering {
     for (const Node& node : plan_.nodes) emit(node);
 
     std::vector<Place> outputs;
+    outputs.reserve(plan_.outputs.size());
     for (const int value : plan_.outputs)
       outputs.push_back(fetch(value, is_precise(value) ? at::kFloat : float_type_, true));
     program_.link(input, outputs);
@@ -166,6 +167,7 @@ class Lowering {
 
   void emit_through_aten(const Node& node) {
     std::vector<Place> places;
+    places.reserve(node.inputs.size() + 1);
     for (const int input : node.inputs)
       places.push_back(fetch(input, present_type(input) == at::kByte ? float_type_ : present_type(input), true));
     places.push_back(destination(node.outputs[0], stored_type(node.outputs[0]), false));
