@@ -23,8 +23,12 @@ find_package(cxxopts REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp 0.8 REQUIRED)
+find_package(pugixml QUIET)  # without it, `floret data convert` refuses Pascal VOC
 if(FLORET_NETWORKS)
   find_package(Torch REQUIRED)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is compiled into its caller
+  find_package(dnnl 3 CONFIG QUIET)  # without it, inference on the CPU goes through ATen and there is no int8
+  find_package(protobuf CONFIG QUIET)  # without it, there is no ONNX export
 endif()
 
 include(GNUInstallDirs)

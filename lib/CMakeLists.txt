@@ -4,7 +4,6 @@ floret_embed_configs(floret_core)
 floret_library(data floret::core opencv_imgproc opencv_imgcodecs yaml-cpp::yaml-cpp)
 # The GPU renders the same bytes only if neither side fuses multiplications into additions.
 set_source_files_properties(data/render.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-find_package(pugixml QUIET)  # without it, `floret data convert` refuses Pascal VOC
 if(pugixml_FOUND)
   target_link_libraries(floret_data PRIVATE pugixml::pugixml)
   target_compile_definitions(floret_data PUBLIC FLORET_WITH_PUGIXML)

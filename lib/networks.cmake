@@ -1,7 +1,5 @@
 # The folders that need LibTorch.
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is compiled into its caller
-
 # They all compile with the same flags, so that they can share one precompiled header.
 add_library(floret_torch INTERFACE)
 target_link_libraries(floret_torch INTERFACE floret::data floret::metrics torch OpenMP::OpenMP_CXX)
@@ -19,8 +17,6 @@ if(TARGET torch_cuda)
   target_compile_definitions(floret_torch INTERFACE FLORET_CUDA)
 endif()
 
-find_package(dnnl 3 CONFIG QUIET)  # without it, inference on the CPU goes through ATen and there is no int8
-find_package(protobuf CONFIG QUIET)  # without it, there is no ONNX export
 target_compile_definitions(floret_torch INTERFACE $<$<BOOL:${dnnl_FOUND}>:FLORET_ONEDNN>
                                                   $<$<BOOL:${protobuf_FOUND}>:FLORET_PROTOBUF>)
 

@@ -25,8 +25,8 @@ built/custom_attention field custom
 
 # Both families with every module on.
 for family in 8 5; do
-  $floret train --data field --model "yolov${family}n" --imgsz 160 --epochs "$((family == 8 ? 8 : 1))" --out "v$family" \
-    --set optimiser.nominal_batch=16 --set train.val_every=8 --set model.p2=true --set model.upsample=dysample \
+  $floret train --data field --model "yolov${family}n" --imgsz 160 --epochs "$((family == 8 ? 12 : 3))" --out "v$family" \
+    --set optimiser.nominal_batch=16 --set train.val_every=12 --set model.p2=true --set model.upsample=dysample \
     --set model.backbone_block=c2f-ema --set model.attention=cbam
 done
 frames=(row/frames/*)

@@ -29,7 +29,7 @@ int main(int argc, char** argv) try {
   }
   floret::register_attention<SqueezeExcitation>("se");
 
-  floret::TrainOptions options{.data = argv[1], .epochs = 8, .input_size = {160, 160}};
+  floret::TrainOptions options{.data = argv[1], .epochs = 12, .input_size = {160, 160}};
   options.settings().apply(floret::load_config("models", "yolov8n"), "yolov8n");
   options.model.attention = "se";
   options.optimiser.nominal_batch = options.batch;

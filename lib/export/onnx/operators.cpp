@@ -158,6 +158,10 @@ void add_layers(std::map<std::string, Translation>& table) {
     const std::string product = c.graph.add("MatMul", {c.x(), c.graph.add("Transpose", {c.inputs[1]})});
     return c.inputs.size() > 2 ? c.graph.add("Add", {product, c.inputs[2]}) : product;
   };
+  table["addmm"] = [](const Call& c) {
+    c.require(c.argument(3).toScalar().equal(1) && c.argument(4).toScalar().equal(1), "with factors");
+    return c.graph.add("Add", {c.graph.add("MatMul", {c.inputs[1], c.inputs[2]}), c.inputs[0]});
+  };
   table["batch_norm"] = [](const Call& c) {
     c.require(c.inputs.size() == 5, "without weights or running statistics");
     return c.graph.add("BatchNormalization", c.inputs, {{"epsilon", static_cast<float>(c.argument(7).toDouble())}});
