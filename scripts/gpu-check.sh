@@ -5,9 +5,10 @@
 #   gpu-check.sh accuracy [PATH]    100 epochs on cherry for each model and seed; PATH is tuned (the default) or plain
 # FLORET_SHARED names the reference folder (default ../shared). If CMAKE_PREFIX_PATH is set, as on an offline host with
 # PyTorch, the libraries come from there and nothing is installed.
+# FLORET_DEVICE (default cuda) chooses the device, and FLORET_TRAIN_ARGS adds options to each training run.
 set -euo pipefail
 stage=${1:-}
-[[ $stage =~ ^(tests|speed|accuracy)$ ]] || { sed -n '2,7s/^# //p' "$0" >&2 && exit 2; }
+[[ $stage =~ ^(tests|speed|accuracy)$ ]] || { sed -n '2,8s/^# //p' "$0" >&2 && exit 2; }
 [[ -n ${CMAKE_PREFIX_PATH:-} && -z ${FLORET_PREFIX:-} ]] && export FLORET_VARIANT=${FLORET_VARIANT:-system}
 FLORET_SHARED=$(realpath "${FLORET_SHARED:-$(dirname "$0")/../../shared}")
 export FLORET_SHARED

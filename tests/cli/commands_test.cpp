@@ -35,14 +35,14 @@ TEST_CASE("a run that is interrupted or killed resumes to the same weights") {
   const int signal = GENERATE(SIGINT, SIGKILL);
   const TemporaryFolder folder;
   const fs::path data = write_shapes(folder, 10, 3);
-  const Outcome whole = run_floret(tiny_training(data, folder / "whole", 10));
+  const Outcome whole = run_floret(tiny_training(data, folder / "whole", 20));
   REQUIRE(whole.status == 0);
   for (const char* key :
        {"ap50", "ap50_95", "precision", "recall", "f1", "confidence", "classes", "images_per_second", "seconds"})
     CHECK(whole.json().contains(key));
 
   const Outcome broken = run_floret(
-      tiny_training(data, folder / "broken", 10), [&] { return fs::exists(folder / "broken/last.safetensors"); },
+      tiny_training(data, folder / "broken", 20), [&] { return fs::exists(folder / "broken/last.safetensors"); },
       signal);
   CHECK(broken.status == (signal == SIGINT ? 1 : -SIGKILL));
   if (signal == SIGINT) CHECK_THAT(broken.err, ContainsSubstring("--resume"));
