@@ -4,6 +4,8 @@
 add_library(floret_torch INTERFACE)
 target_link_libraries(floret_torch INTERFACE floret::data floret::metrics torch OpenMP::OpenMP_CXX)
 target_compile_definitions(floret_torch INTERFACE FLORET_VERSION="${PROJECT_VERSION}")
+# PyTorch's wheels export a copy of std::filesystem that crashes on directories, so the real one must be loaded first.
+target_link_options(floret_torch INTERFACE "LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state")
 
 if(TARGET torch_cuda)
   # LibTorch's own CMake files have chosen the architectures, from TORCH_CUDA_ARCH_LIST or the cards present.
