@@ -39,7 +39,7 @@ check_tests() {
   local status=0 outcome
   # The tests take any GPU that they find, so make sure that there is one.
   build/bin/floret val --device "$device" --data "$cherry" --weights "$FLORET_SHARED/data/weights/yolov8n-cherry.pt" --precision fp32
-  OMP_NUM_THREADS=2 ctest --preset release --parallel "$(($(nproc) / 2))" | tee "$work/tests.log" >&2 || status=1
+  OMP_NUM_THREADS=${OMP_NUM_THREADS:-2} ctest --preset release --parallel "$((($(nproc) + 1) / 2))" | tee "$work/tests.log" >&2 || status=1
   printf '%-8s %5s\n' outcome tests
   for outcome in Passed Failed Skipped Exception; do
     printf '%-8s %5d\n' "$outcome" "$(grep -cE "Test +#[0-9]+: .*[ *]${outcome}[ :]" "$work/tests.log")"
