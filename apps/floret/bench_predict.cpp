@@ -29,7 +29,7 @@ int run_bench_predict(const Arguments& arguments) {
 }
 
 const Registration bench_predict_command{
-    {"bench predict", "Time the detector at batch 1", "",
+    {"bench predict", "time the detector at batch 1", "",
      options_with({weights_option, data_option, {"frames", "N", "calls to time; by default 256"}},
                   bench_predict_shorthands),
      run_bench_predict}};

@@ -41,7 +41,7 @@ int run_export(const Arguments& arguments) {
   return 0;
 }
 
-const Registration export_command{{"export", "Write a model as ONNX or safetensors, or calibrate it for int8", "",
+const Registration export_command{{"export", "write a model as ONNX or safetensors, or calibrate it for int8", "",
                                    options_with({weights_option,
                                                  {"format", "F", "onnx, safetensors or int8"},
                                                  {"out", "FILE", "a new file"},

@@ -50,7 +50,7 @@ int run_info(const Arguments& arguments) {
   return 0;
 }
 
-const Registration info_command{{"info", "Show a model's layers, parameters and GFLOPs", "",
+const Registration info_command{{"info", "show a model's layers, parameters and GFLOPs", "",
                                  options_with({model_option, weights_option}, info_shorthands), run_info}};
 
 }  // namespace

@@ -48,7 +48,7 @@ int run_predict(const Arguments& arguments) {
 }
 
 const Registration predict_command{
-    {"predict", "Find targets in images, folders and videos", "SOURCE...",
+    {"predict", "find targets in images, folders and videos", "SOURCE...",
      options_with({weights_option,
                    {"out", "DIR", "a new folder for the results"},
                    {"save", "KINDS", "what goes there, of pictures,labels,json; by default all"}},

@@ -33,7 +33,7 @@ int run_settings(const Arguments& arguments) {
 }
 
 const Registration settings_command{{"settings",
-                                     "List every setting that --set takes",
+                                     "list every setting that --set takes",
                                      "",
                                      {{"markdown", "", "print a Markdown table"}},
                                      run_settings}};

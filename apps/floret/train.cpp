@@ -73,7 +73,7 @@ int run_train(const Arguments& arguments) {
   return 0;
 }
 
-const Registration train_command{{"train", "Train a detector, or resume a run", "",
+const Registration train_command{{"train", "train a detector, or resume a run", "",
                                   options_with({model_option,
                                                 {"recipe", "R", "default, wed-yolo, msdp-net or a JSON file"},
                                                 {"out", "DIR", "a new folder for the run"},

@@ -25,7 +25,7 @@ int run_val(const Arguments& arguments) {
   return 0;
 }
 
-const Registration val_command{{"val", "Score a model on a data set", "",
+const Registration val_command{{"val", "score a model on a data set", "",
                                 options_with({data_option,
                                               weights_option,
                                               {"split", "NAME", "train, val (the default) or test"},

@@ -90,6 +90,8 @@ ModelConfig read_scale(const Pickled& yaml) {
     config.max_channels = scale.item(2).integer();
   } else {
     config.depth = yaml.at("depth_multiple").number, config.width = yaml.at("width_multiple").number;
+    // The released YOLOv8m, l and x have their cap written into each layer, where SPPF's shows it.
+    config.max_channels = yaml.at("backbone").item(9).item(3).item(0).integer();
   }
   return config;
 }

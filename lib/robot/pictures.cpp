@@ -5,17 +5,14 @@
 
 #include <algorithm>
 
+#include "data/draw.hpp"
+
 namespace floret {
 namespace {
 
 cv::Scalar status_colour(const Target& target) {
   if (target.ok()) return {80, 230, 80};
   return target.measured() ? cv::Scalar{225, 225, 225} : cv::Scalar{255, 130, 255};
-}
-
-void draw_text(cv::Mat& image, const std::string& text, cv::Point at, const cv::Scalar& colour) {
-  cv::putText(image, text, at, cv::FONT_HERSHEY_SIMPLEX, 0.4, {20, 20, 20}, 3, cv::LINE_AA);
-  cv::putText(image, text, at, cv::FONT_HERSHEY_SIMPLEX, 0.4, colour, 1, cv::LINE_AA);
 }
 
 }  // namespace
