@@ -20,7 +20,7 @@ device=${FLORET_DEVICE:-cuda}
 read -r -a extra <<<"${FLORET_TRAIN_ARGS:-}"
 cherry=$FLORET_SHARED/data/cherry
 work=$(mktemp -d)
-trap 'jobs -p | xargs -r kill; rm -rf "$work"' EXIT
+trap 'jobs -pr | xargs -r kill || true; rm -rf "$work"' EXIT
 
 # train NAME OPTION...: leaves the summary in $work/NAME.json.
 train() {
