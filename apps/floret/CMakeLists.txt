@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 if(NOT FLORET_NETWORKS)
-  list(FILTER sources EXCLUDE REGEX "/(train|val|predict|export|info|bench_predict|settings|network_options)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(train|sweep|report|explain|val|predict|export|info|bench_predict|settings|[a-z]+_options)\\.cpp$")
 endif()
 
 add_executable(floret_cli ${sources})
@@ -9,6 +9,6 @@ target_compile_definitions(floret_cli PRIVATE FLORET_VERSION="${PROJECT_VERSION}
 target_link_libraries(floret_cli PRIVATE floret_options cxxopts::cxxopts floret::data)
 target_link_libraries(floret_cli PRIVATE floret::synth)
 if(FLORET_NETWORKS)
-  target_link_libraries(floret_cli PRIVATE floret::train floret::export floret::media)
+  target_link_libraries(floret_cli PRIVATE floret::sweep floret::export floret::media)
   target_compile_definitions(floret_cli PRIVATE FLORET_NETWORKS)
 endif()

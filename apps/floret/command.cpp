@@ -10,6 +10,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "data/tokens.hpp"
 
 namespace floret::cli {
 namespace {
@@ -104,6 +105,14 @@ double Arguments::number(const std::string& name, double fallback) const { retur
 
 int Arguments::integer(const std::string& name, int fallback) const {
   return has(name) ? parse_number<int>(name, text(name), "an integer") : fallback;
+}
+
+std::vector<int> Arguments::integers(const std::string& name, char separator) const {
+  const std::string list = text(name, "");
+  std::vector<int> values;
+  for (const std::string_view field : fields_of(list, {&separator, 1}))
+    values.push_back(parse_number<int>(name, std::string(field), "made of integers"));
+  return values;
 }
 
 Registration::Registration(Command command) {

@@ -31,6 +31,8 @@ class Arguments {
   double number(const std::string& name) const;
   double number(const std::string& name, double fallback) const;
   int integer(const std::string& name, int fallback) const;
+  /// Empty if the option is not given.
+  std::vector<int> integers(const std::string& name, char separator) const;
 };
 
 /// A subcommand. Each file defines one as a static object, which registers it. --help and --json are added to all.

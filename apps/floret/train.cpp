@@ -1,43 +1,19 @@
-#include <csignal>
-
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "metrics/summary.hpp"
-#include "network_options.hpp"
 #include "train/trainer.hpp"
+#include "training_options.hpp"
 
 namespace floret::cli {
 namespace {
 
-const Shorthands train_shorthands = with_runtime({{data_option, "train.data"},
-                                                  {weights_option, "train.weights"},
-                                                  {{"epochs", "N", "passes over the training images"}, "train.epochs"},
-                                                  {{"batch", "N", "images a step"}, "train.batch"},
-                                                  {imgsz_option, "train.imgsz"},
-                                                  {{"seed", "N", "decides everything random"}, "train.seed"}});
-
-volatile std::sig_atomic_t stop_requested = 0;
-
-/// Until the first call, while there is nothing to save, Ctrl-C just ends the program.
-bool stop_on_signal() {
-  [[maybe_unused]] static const bool installed = [] {
-    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { stop_requested = 1; });
-    return true;
-  }();
-  return stop_requested != 0;
-}
+const Shorthands train_shorthands =
+    training_shorthands({{data_option, "train.data"}, {weights_option, "train.weights"}, {seed_option, "train.seed"}});
 
 TrainSummary start_run(const Arguments& arguments) {
-  TrainOptions options;
-  const SettingTable table = options.settings();
-  if (arguments.has("model"))
-    apply_config(table, "models", arguments.text("model"));
-  else if (arguments.has("weights"))
-    options.model = architecture_of(arguments.text("weights"));
-  else
-    reject("give --model, or --weights to take the model from");
-  apply_config(table, "recipes", arguments.text("recipe", "default"));
-  assign_all(table, arguments, train_shorthands);
+  TrainOptions options =
+      options_for(arguments.text("model", ""), arguments.text("weights", ""), arguments.text("recipe", "default"));
+  assign_all(options.settings(), arguments, train_shorthands);
   if (options.data.empty()) reject("--data is required");
   return train(options, arguments.text("out"), stop_on_signal);
 }
@@ -54,7 +30,7 @@ int run_train(const Arguments& arguments) {
   const TrainSummary summary = resumes ? resume_run(arguments) : start_run(arguments);
   const fs::path folder = arguments.text(resumes ? "resume" : "out");
   if (summary.interrupted) {
-    log_info(fmt::format("Interrupted and saved. To continue: floret train --resume {}", folder.string()));
+    log_info(fmt::format("Interrupted. To continue: floret train --resume {}", folder.string()));
     return 1;
   }
   const std::string best = (folder / "best.safetensors").string();
@@ -75,7 +51,7 @@ int run_train(const Arguments& arguments) {
 
 const Registration train_command{{"train", "train a detector, or resume a run", "",
                                   options_with({model_option,
-                                                {"recipe", "R", "default, wed-yolo, msdp-net or a JSON file"},
+                                                recipe_option,
                                                 {"out", "DIR", "a new folder for the run"},
                                                 {"resume", "DIR", "continue the run in this folder"}},
                                                train_shorthands),

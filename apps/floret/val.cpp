@@ -13,25 +13,29 @@ const Shorthands val_shorthands =
                   {imgsz_option, "val.imgsz"}});
 
 int run_val(const Arguments& arguments) {
-  ValidationRequest request{arguments.text("data"), arguments.text("weights"), arguments.text("split", "val")};
+  ValidationRequest request{.data = arguments.text("data"),
+                            .weights = arguments.text("weights", ""),
+                            .split = arguments.text("split", "val"),
+                            .detections = {arguments.text("detections", ""), arguments.text("coco-labels", "")},
+                            .tags = arguments.text("tags", ""),
+                            .out = arguments.text("out", "")};
   assign_all(request.settings(), arguments, val_shorthands);
-  if (arguments.has("out")) create_output_folder(arguments.text("out"));
-
   const ValidationSummary summary = validate(request);
-  Json json = to_json(summary.scores, summary.names);
-  json.update({{"images", summary.images}, {"split", request.split}, {"max_detections", summary.max_detections}});
-  if (arguments.has("out")) write_file(fs::path(arguments.text("out")) / "scores.json", to_text(json, 2) + '\n');
-  print_result(arguments, json, to_table(summary.scores, summary.names));
+  print_result(arguments, to_json(summary), to_table(summary.scores, summary.names, summary.tags));
   return 0;
 }
 
-const Registration val_command{{"val", "score a model on a data set", "",
-                                options_with({data_option,
-                                              weights_option,
-                                              {"split", "NAME", "train, val (the default) or test"},
-                                              {"out", "DIR", "a new folder for scores.json"}},
-                                             val_shorthands),
-                                run_val}};
+const Registration val_command{
+    {"val", "score a model, or another detector's results, on a data set", "",
+     options_with({data_option,
+                   weights_option,
+                   {"detections", "FILE", "score these COCO results instead of a model"},
+                   {"coco-labels", "FILE", "the COCO file that defines their image and category ids"},
+                   {"split", "NAME", "train, val (the default) or test"},
+                   {"tags", "FILE", "a CSV table of images and their tags, by which to split the scores"},
+                   {"out", "DIR", "a new folder for the scores, a page about them, and COCO files"}},
+                  val_shorthands),
+     run_val}};
 
 }  // namespace
 }  // namespace floret::cli

@@ -3,6 +3,7 @@
 #include <floret/detection.hpp>
 
 #include <algorithm>
+#include <vector>
 
 namespace floret {
 
@@ -12,6 +13,13 @@ struct Label {
   int class_id = 0;
 
   friend constexpr bool operator==(const Label&, const Label&) = default;
+};
+
+/// One image's boxes, in pixels.
+struct ImageResult {
+  std::vector<Label> truth;
+  std::vector<Detection> detections;
+  int width = 0, height = 0;
 };
 
 constexpr Box scaled(const Box& box, float x, float y) { return {box.x1 * x, box.y1 * y, box.x2 * x, box.y2 * y}; }

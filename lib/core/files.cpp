@@ -70,7 +70,9 @@ void create_output_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) reject("cannot create the folder {}: {}", folder.string(), error.message());
-  if (!fs::is_empty(folder)) reject("{} already holds files; choose a new or empty folder", folder.string());
+  for (const auto& entry : fs::directory_iterator(folder))
+    if (const std::string name = entry.path().filename(); !name.starts_with('.') || !name.ends_with(".partial"))
+      reject("{} already holds files; choose a new or empty folder", folder.string());
 }
 
 }  // namespace floret

@@ -18,6 +18,7 @@ std::string read_text(const fs::path& file);
 void write_file(const fs::path& file, std::string_view bytes);
 
 /// Creates a folder for a command's results. One that already holds files is refused, so nothing is overwritten.
+/// What a killed write_file left does not count.
 void create_output_folder(const fs::path& folder);
 
 }  // namespace floret

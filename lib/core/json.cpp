@@ -35,6 +35,13 @@ Json parse_json(std::string_view text, std::string_view origin) {
 
 Json read_json(const fs::path& file) { return parse_json(read_text(file), file.string()); }
 
+void require_version(const Json& value, int newest, std::string_view origin) {
+  if (!value.contains("format_version")) reject("{} has no format version", origin);
+  if (value["format_version"] > newest)
+    reject("{} has format version {}, and this floret reads up to {}; update floret", origin,
+           to_text(value["format_version"]), newest);
+}
+
 std::string to_text(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }

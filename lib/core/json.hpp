@@ -16,6 +16,9 @@ Json parse_json(std::string_view text, std::string_view origin);
 
 Json read_json(const fs::path& file);
 
+/// Throws InputError unless `value` has a format_version of at most `newest`.
+void require_version(const Json& value, int newest, std::string_view origin);
+
 /// One line by default. Bytes that are not UTF-8, as in some file names, become U+FFFD.
 std::string to_text(const Json& value, int indent = -1);
 

@@ -9,6 +9,8 @@
 namespace floret {
 namespace {
 
+thread_local std::string thread_prefix;
+
 bool on_terminal() {
   static const bool terminal = isatty(STDERR_FILENO) != 0;
   return terminal;
@@ -32,13 +34,17 @@ spdlog::logger& logger() {
 
 void log_info(std::string_view message) {
   erase_bar();
-  logger().info(message);
+  logger().info("{}{}", thread_prefix, message);
 }
 
 void log_warning(std::string_view message) {
   erase_bar();
-  logger().warn("warning: {}", message);
+  logger().warn("{}warning: {}", thread_prefix, message);
 }
+
+LogPrefix::LogPrefix(const std::string& name) : outer_(std::exchange(thread_prefix, name + ": ")) {}
+
+LogPrefix::~LogPrefix() { thread_prefix = std::move(outer_); }
 
 Progress::Progress(std::string title, std::size_t total, std::string unit)
     : title_(std::move(title)), unit_(std::move(unit)), total_(total) {}
@@ -57,7 +63,7 @@ void Progress::advance(std::size_t count) {
   const std::string status = fmt::format("{}/{}, {:.1f} {}/s, {}:{:02}:{:02} left", done_, total_, rate, unit_,
                                          left / 3600, left / 60 % 60, left % 60);
   if (!on_terminal()) return log_info(fmt::format("{} {}", title_, status));
-  fmt::print(stderr, "\r\x1b[K{} [{:.<20}] {}", title_, std::string(20 * done_ / total_, '#'), status);
+  fmt::print(stderr, "\r\x1b[K{}{} [{:.<20}] {}", thread_prefix, title_, std::string(20 * done_ / total_, '#'), status);
 }
 
 }  // namespace floret

@@ -13,6 +13,18 @@ namespace floret {
 void log_info(std::string_view message);
 void log_warning(std::string_view message);
 
+/// While it lives, this thread's messages start with `name`.
+class LogPrefix {
+ public:
+  explicit LogPrefix(const std::string& name);
+  LogPrefix(const LogPrefix&) = delete;
+  LogPrefix& operator=(const LogPrefix&) = delete;
+  ~LogPrefix();
+
+ private:
+  std::string outer_;
+};
+
 class Stopwatch {
  public:
   double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }

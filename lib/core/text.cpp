@@ -38,7 +38,7 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-std::string format_table(const std::vector<std::vector<std::string>>& rows, std::size_t text_columns) {
+std::string format_table(const TextRows& rows, std::size_t text_columns) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()), 1);

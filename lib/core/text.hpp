@@ -12,7 +12,9 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
 /// `text` with control characters written as \xNN, so that it cannot steer a terminal.
 std::string printable(std::string_view text);
 
+using TextRows = std::vector<std::vector<std::string>>;
+
 /// Aligned columns under a header, which is the first row. The first `text_columns` are flush left, the rest right.
-std::string format_table(const std::vector<std::vector<std::string>>& rows, std::size_t text_columns = 1);
+std::string format_table(const TextRows& rows, std::size_t text_columns = 1);
 
 }  // namespace floret

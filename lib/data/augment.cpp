@@ -31,24 +31,41 @@ Box mapped_bounds(const Affine& map, const Box& box) {
   return bounds;
 }
 
-RenderPlan::Tile place_tile(cv::Size size, cv::Point corner, cv::Size canvas) {
-  const cv::Rect shown = cv::Rect(corner, size) & cv::Rect({}, canvas);
+RenderPlan::Tile place_tile(cv::Size size, cv::Point corner, const cv::Rect& room) {
+  const cv::Rect shown = cv::Rect(corner, size) & room;
   return {nullptr, size.width, corner.x, corner.y, shown.x, shown.y, shown.br().x, shown.br().y};
 }
 
+/// The corner at which one of the image's labels lies in `view`, and the image covers as much of `view` as it can.
+cv::Point corner_showing_label(const AugmentSource& image, const cv::Rect& view, Random& random) {
+  const Box& box = image.labels[random.below(image.labels.size())].box;
+  const auto along = [&](double centre, int side, int start, int length) {
+    const auto [low, high] = std::minmax({start, start + length - side});
+    return std::clamp(cvRound(start + random.uniform() * length - centre * side), low, high);
+  };
+  return {along((box.x1 + box.x2) / 2, image.size.width, view.x, view.width),
+          along((box.y1 + box.y2) / 2, image.size.height, view.y, view.height)};
+}
+
 /// Four images meet at a random point of a canvas twice the result's size. Returns that size.
-cv::Size lay_mosaic(AugmentedSample& sample, std::span<const AugmentSource> images, int index, Random& random) {
+cv::Size lay_mosaic(AugmentedSample& sample, std::span<const AugmentSource> images, int index, double focus,
+                    Random& random) {
   RenderPlan& plan = sample.plan;
   const cv::Size canvas{2 * plan.width, 2 * plan.height};
-  plan.split_x = plan.width / 2 + random.below(plan.width);
-  plan.split_y = plan.height / 2 + random.below(plan.height);
+  const cv::Rect view{plan.width / 2, plan.height / 2, plan.width, plan.height};  // of the result, before any zoom
+  plan.split_x = view.x + random.below(view.width);
+  plan.split_y = view.y + random.below(view.height);
   const int own_quadrant = random.below(4);
   for (int quadrant = 0; quadrant < 4; ++quadrant) {
-    const cv::Size size =
-        images[sample.sources.emplace_back(quadrant == own_quadrant ? index : random.below(images.size()))].size;
-    const cv::Point corner{plan.split_x - (quadrant % 2 == 0 ? size.width : 0),
-                           plan.split_y - (quadrant < 2 ? size.height : 0)};
-    plan.tiles[quadrant] = place_tile(size, corner, canvas);
+    const AugmentSource& image =
+        images[sample.sources.emplace_back(quadrant == own_quadrant ? index : random.below(images.size()))];
+    const bool is_left = quadrant % 2 == 0, is_top = quadrant < 2;
+    const cv::Rect room{cv::Point{plan.split_x, plan.split_y},
+                        cv::Point{is_left ? 0 : canvas.width, is_top ? 0 : canvas.height}};
+    cv::Point corner{plan.split_x - (is_left ? image.size.width : 0), plan.split_y - (is_top ? image.size.height : 0)};
+    if (focus > 0 && random.chance(focus) && !image.labels.empty() && !(room & view).empty())
+      corner = corner_showing_label(image, room & view, random);
+    plan.tiles[quadrant] = place_tile(image.size, corner, room);
   }
   return canvas;
 }
@@ -58,7 +75,7 @@ cv::Size lay_single(AugmentedSample& sample, cv::Size size, int index) {
   const cv::Size canvas{plan.width, plan.height};
   sample.sources = {index};
   plan.split_x = plan.split_y = std::numeric_limits<int>::max();
-  plan.tiles[0] = place_tile(size, {(canvas.width - size.width) / 2, (canvas.height - size.height) / 2}, canvas);
+  plan.tiles[0] = place_tile(size, {(canvas.width - size.width) / 2, (canvas.height - size.height) / 2}, {{}, canvas});
   return canvas;
 }
 
@@ -151,6 +168,7 @@ void AugmentOptions::declare(SettingTable& table) {
   constexpr Range share{0, 1};
   table.add("augment.mosaic", mosaic, share, "chance of joining four images");
   table.add("augment.close_mosaic", close_mosaic, {}, "final epochs without mosaic; auto is 10 for v8 and 0 for v5");
+  table.add("augment.focus", focus, share, "chance that an image of a mosaic slides until one of its labels shows");
   table.add("augment.scale", scale, {0, 0.9}, "largest change of size");
   table.add("augment.translate", translate, {0, 0.5}, "largest shift, as a share of the image");
   table.add("augment.degrees", degrees, {0, 180}, "largest rotation");
@@ -175,7 +193,7 @@ void AugmentOptions::declare(SettingTable& table) {
 AugmentedSample draw_sample(const AugmentOptions& options, std::span<const AugmentSource> images, int index,
                             cv::Size size, Random& random) {
   AugmentedSample sample{.plan = {.width = size.width, .height = size.height}};
-  const cv::Size canvas = random.chance(options.mosaic) ? lay_mosaic(sample, images, index, random)
+  const cv::Size canvas = random.chance(options.mosaic) ? lay_mosaic(sample, images, index, options.focus, random)
                                                         : lay_single(sample, images[index].size, index);
   const Affine result_from_canvas = draw_result_from_canvas(options, canvas, size, random);
   const Affine between_centres = translation(-0.5, -0.5) * result_from_canvas.inv() * translation(0.5, 0.5);

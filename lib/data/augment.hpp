@@ -17,6 +17,7 @@ namespace floret {
 struct AugmentOptions {
   double mosaic = 1;
   std::optional<int> close_mosaic;
+  double focus = 0;
   double scale = 0.5, translate = 0.1, degrees = 0, shear = 0;
   double crop = 0, crop_side = 0.6;
   double flip_lr = 0.5, flip_ud = 0, quarter_turn = 0;

@@ -1,39 +1,10 @@
-#include "core/json.hpp"
 #include "core/limits.hpp"
 #include "data/annotations.hpp"
+#include "data/coco_fields.hpp"
 #include "data/paths.hpp"
 #include "data/tokens.hpp"
 
 namespace floret {
-namespace {
-
-const Json& coco_field(const Json& entry, const char* key) {
-  if (!entry.contains(key)) reject("{} is missing", key);
-  return entry[key];
-}
-
-/// Ids and names come as text or as numbers, and 7, 7.0 and "7" are one id.
-std::string coco_text(const Json& entry, const char* key) {
-  const Json& value = coco_field(entry, key);
-  if (value.is_string()) return std::string(without_blanks(value.get_ref<const std::string&>()));
-  if (!value.is_number()) reject("{} is {}; it must be text or a number", key, excerpt(to_text(value)));
-  return value.is_number_float() ? fmt::format("{}", value.get<double>()) : to_text(value);
-}
-
-double coco_number(const Json& value) {
-  if (value.is_number()) return value;
-  const std::optional<double> number = value.is_string() ? decimal_number(value.get<std::string>()) : std::nullopt;
-  if (!number) reject("{} is not a number", excerpt(to_text(value)));
-  return *number;
-}
-
-int coco_reference(const std::map<std::string, int>& known, const Json& entry, const char* key) {
-  const auto found = known.find(coco_text(entry, key));
-  if (found == known.end()) reject("{} {} is not defined", key, excerpt(coco_text(entry, key)));
-  return found->second;
-}
-
-}  // namespace
 
 bool read_coco(const fs::path& file, Annotations& annotations) {
   const Json root = read_json(limits::at_most(limits::annotation_bytes, file));
@@ -69,17 +40,13 @@ bool read_coco(const fs::path& file, Annotations& annotations) {
 
   int crowds = 0;
   for_each_entry("annotations", [&](const Json& entry) {
-    const Json& box = coco_field(entry, "bbox");
-    if (!box.is_array() || box.size() != 4)
-      reject("bbox is {}; it must be [x, y, width, height]", excerpt(to_text(box)));
-    const double x = coco_number(box[0]), y = coco_number(box[1]), width = coco_number(box[2]),
-                 height = coco_number(box[3]);
+    const auto [x1, y1, x2, y2] = coco_corners(entry);
     const Json crowd = entry.value("iscrowd", Json{});
     if (crowd == true || crowd == 1 || crowd == "1")
       ++crowds;
     else
-      annotations.images[coco_reference(images, entry, "image_id")].boxes.push_back(
-          {x, y, x + width, y + height, coco_reference(classes, entry, "category_id")});
+      annotations.images[coco_meaning(images, entry, "image_id")].boxes.push_back(
+          {x1, y1, x2, y2, coco_meaning(classes, entry, "category_id")});
   });
   if (crowds > 0)
     annotations.problems.warn(file, 0,

@@ -12,20 +12,6 @@
 #include "data/tokens.hpp"
 
 namespace floret {
-namespace {
-
-std::ptrdiff_t parts_in_common(const auto& a, const auto& b) {
-  return std::ranges::distance(a.begin(), std::ranges::mismatch(a, b).in1);
-}
-
-std::vector<fs::path> parts_from_last(const fs::path& path) {
-  std::vector<fs::path> parts(path.begin(), path.end());
-  std::ranges::reverse(parts);
-  return parts;
-}
-
-}  // namespace
-
 std::string split_in_path(const fs::path& path) {
   std::string split;
   for (const std::string_view word : fields_of(path.native(), "/_-. 0123456789"))
@@ -57,11 +43,10 @@ fs::path ImageFinder::find(const AnnotatedImage& annotation) const {
 
   const std::string split = split_in_path(annotation.file.lexically_relative(folder_));
   const auto fit = [&](const fs::path& image) {
-    return std::tuple{
-        parts_in_common(parts_from_last(image), parts_from_last(annotation.image)),
-        split_in_path(image.parent_path().lexically_relative(folder_)) == split,
-        parts_in_common(image, annotation.file),
-        parts_in_common(parts_from_last(image.parent_path()), parts_from_last(annotation.file.parent_path()))};
+    return std::tuple{common_tail(image, annotation.image),
+                      split_in_path(image.parent_path().lexically_relative(folder_)) == split,
+                      std::distance(image.begin(), std::ranges::mismatch(image, annotation.file).in1),
+                      common_tail(image.parent_path(), annotation.file.parent_path())};
   };
   std::ranges::stable_sort(candidates, std::greater{}, fit);
   if (fit(candidates[0]) == fit(candidates[1]))

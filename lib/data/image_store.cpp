@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "data/image.hpp"
+#include "data/letterbox.hpp"
 
 namespace floret {
 
@@ -11,13 +12,25 @@ MemoryBudget make_budget(double gigabytes) {
   return std::make_shared<std::atomic<std::int64_t>>(static_cast<std::int64_t>(gigabytes * 1e9));
 }
 
+cv::Mat Shrink::operator()(const cv::Mat& image) const {
+  if (rule == letterboxed) return resized(image, fit_letterbox(image.size(), limit, true).content.size());
+  return resized(image, stored_size(image.size(), limit), rule == stored_by_area);
+}
+
 ImageStore::ImageStore(std::vector<Sample> samples, Shrink shrink, MemoryBudget budget)
-    : samples_(std::move(samples)), shrink_(std::move(shrink)), budget_(std::move(budget)), entries_(samples_.size()) {}
+    : samples_(std::move(samples)), shrink_(shrink), budget_(std::move(budget)), entries_(samples_.size()) {}
 
 void ImageStore::add(std::size_t index, const cv::Mat& image) {
   const cv::Mat small = shrink_(image);
   const bool fits = (*budget_ -= 3 * static_cast<std::int64_t>(small.total())) >= 0;
   entries_.at(index) = {image.size(), small.size(), fits ? small : cv::Mat()};
+}
+
+ImageResult ImageStore::labelled(std::size_t index, std::vector<Detection> detections) const {
+  const cv::Size size = source_size(index);
+  ImageResult result{samples_[index].labels, std::move(detections), size.width, size.height};
+  for (Label& label : result.truth) label.box = scaled(label.box, size.width, size.height);
+  return result;
 }
 
 cv::Mat ImageStore::image(std::size_t index) const {
@@ -30,10 +43,6 @@ cv::Mat ImageStore::image(std::size_t index) const {
 
 std::size_t ImageStore::held() const {
   return std::ranges::count_if(entries_, [](const Entry& entry) { return !entry.image.empty(); });
-}
-
-void ImageStore::release() {
-  for (Entry& entry : entries_) entry.image.release();
 }
 
 cv::Mat resized(const cv::Mat& image, cv::Size size, bool average_areas) {

@@ -59,6 +59,11 @@ fs::path written_path(std::string_view text) {
   return path;
 }
 
+std::ptrdiff_t common_tail(const fs::path& a, const fs::path& b) {
+  const std::vector<fs::path> first(a.begin(), a.end()), second(b.begin(), b.end());
+  return std::mismatch(first.rbegin(), first.rend(), second.rbegin(), second.rend()).first - first.rbegin();
+}
+
 std::vector<fs::path> places_to_seek(const fs::path& path, const fs::path& folder) {
   const fs::path normal = path.lexically_normal();
   std::vector<fs::path> places{normal == "." ? folder : (folder / normal).lexically_normal()};

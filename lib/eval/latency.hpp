@@ -15,4 +15,9 @@ struct LatencySummary {
 LatencySummary measure_latency(const std::filesystem::path& weights, const DetectorOptions& options,
                                const std::filesystem::path& data, int frames);
 
+/// The median milliseconds of each model, likewise. They take turns, so that a change in the machine's speed reaches
+/// all.
+std::vector<double> compare_latency(const std::vector<std::filesystem::path>& weights, const DetectorOptions& options,
+                                    const std::filesystem::path& data);
+
 }  // namespace floret

@@ -3,7 +3,8 @@
 #include <opencv2/core/types.hpp>
 
 #include "core/files.hpp"
-#include "metrics/scores.hpp"
+#include "data/coco_results.hpp"
+#include "metrics/summary.hpp"
 #include "ops/runtime_options.hpp"
 
 namespace floret {
@@ -27,8 +28,11 @@ struct ValidationRequest {
   std::optional<cv::Size> input_size;  ///< By default that of training
   ValidationOptions options;
   RuntimeOptions runtime;
+  CocoResultsFiles detections;  ///< Another detector's, to score instead of `weights`
+  fs::path tags;                ///< Optional: a table of images and their tags, by which the scores are also split
+  fs::path out;  ///< Optional: a new folder for scores.json, report.html, and detections.json and labels.json for COCO
 
-  /// A table of the last three, bound to this object.
+  /// A table of `input_size`, `options` and `runtime`, bound to this object.
   SettingTable settings();
 };
 
@@ -37,7 +41,14 @@ struct ValidationSummary {
   std::vector<std::string> names;
   std::size_t images = 0;
   int max_detections = 0;
+  std::string split;
+  std::vector<TagScore> tags;
 };
+
+Json to_json(const ValidationSummary& summary);
+
+/// A data set of one split, with its classes named and numbered as the model's: by name if it can, else by position.
+Dataset with_model_classes(Dataset dataset, const std::vector<std::string>& names);
 
 ValidationSummary validate(ValidationRequest request);
 

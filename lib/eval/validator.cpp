@@ -11,22 +11,21 @@ constexpr int ultralytics_batch = 32;  // twice its training batch; the grouping
 
 cv::Size square_of(cv::Size size) { return {std::max(size.width, size.height), std::max(size.width, size.height)}; }
 
-ImageStore::Shrink shrinker(cv::Size input_size, bool is_v5, bool as_ultralytics) {
-  return [=](const cv::Mat& image) {
-    if (as_ultralytics) return resized(image, stored_size(image.size(), square_of(input_size)), is_v5);
-    return resized(image, fit_letterbox(image.size(), input_size, true).content.size());
-  };
+Shrink shrink_for(cv::Size input_size, bool is_v5, bool as_ultralytics) {
+  if (!as_ultralytics) return {Shrink::letterboxed, input_size};
+  return {is_v5 ? Shrink::stored_by_area : Shrink::stored, square_of(input_size)};
 }
 
 }  // namespace
 
-Validator::Validator(ValidationOptions options, std::vector<Sample> samples, cv::Size input_size, bool is_v5,
-                     MemoryBudget budget)
+Validator::Validator(ValidationOptions options, ImageCache& cache, const std::string& split, cv::Size input_size,
+                     bool is_v5)
     : options_(std::move(options)),
       input_size_(input_size),
       is_v5_(is_v5),
       as_ultralytics_(options_.ap == "ultralytics"),
-      images_(std::move(samples), shrinker(input_size, is_v5, as_ultralytics_), std::move(budget)) {
+      classes_(static_cast<int>(cache.dataset().names.size())),
+      images_(cache.store(split, shrink_for(input_size, is_v5, as_ultralytics_))) {
   int most_labels = 0;
   for (std::size_t i = 0; i < images_.count(); ++i)
     most_labels = std::max<int>(most_labels, images_.sample(i).labels.size());
@@ -56,7 +55,7 @@ std::vector<Letterbox> Validator::letterboxes() const {
   return fits;
 }
 
-Scores Validator::run(Engine engine) const {
+Validation Validator::run(Engine engine) const {
   const std::vector<Letterbox> fits = letterboxes();
   std::map<std::pair<int, int>, std::vector<int>> by_input;
   for (int i = 0; i < std::ssize(fits); ++i) by_input[{fits[i].input.width, fits[i].input.height}].push_back(i);
@@ -73,16 +72,38 @@ Scores Validator::run(Engine engine) const {
         for (std::int64_t i = begin; i < end; ++i) batch[i] = {images_.image(some[i]), fits[some[i]]};
       });
       auto found = engine.predict(batch, nms_, /*clip=*/is_v5_ || !as_ultralytics_);
-      for (std::size_t i = 0; i < some.size(); ++i) {
-        ImageResult& result = results[some[i]] = {images_.sample(some[i]).labels, std::move(found[i])};
-        for (Label& label : result.truth)
-          label.box = scaled(label.box, batch[i].fit.source.width, batch[i].fit.source.height);
-      }
+      for (std::size_t i = 0; i < some.size(); ++i) results[some[i]] = images_.labelled(some[i], std::move(found[i]));
       progress.advance(some.size());
     }
   }
-  return score_detections(results, engine.class_count(), as_ultralytics_ ? ApMethod::ultralytics : ApMethod::coco,
-                          options_.confidence);
+  return scored(std::move(results));
+}
+
+Validation Validator::run(const nn::Weights& weights, const Runtime& runtime, nn::ActivationRanges int8_ranges) const {
+  const auto network = weights.build();
+  network->to(runtime.device);
+  return run({*network, runtime, std::move(int8_ranges)});
+}
+
+Validation Validator::judge(std::vector<std::vector<Detection>> detections) const {
+  std::vector<ImageResult> results(detections.size());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    ImageResult& result = results[i] = images_.labelled(i, std::move(detections[i]));
+    for (Detection& detection : result.detections)
+      detection.box = clipped(detection.box, {0, 0, float(result.width), float(result.height)});
+    std::erase_if(result.detections, [&](const Detection& detection) {
+      return detection.score <= static_cast<float>(nms_.confidence) || detection.box.area() <= 0;
+    });
+    std::ranges::stable_sort(result.detections, std::greater{}, &Detection::score);
+    result.detections.resize(std::min<std::size_t>(result.detections.size(), nms_.max_detections));
+  }
+  return scored(std::move(results));
+}
+
+Validation Validator::scored(std::vector<ImageResult> results) const {
+  Scores scores = score_detections(results, classes_, as_ultralytics_ ? ApMethod::ultralytics : ApMethod::coco,
+                                   options_.confidence);
+  return {std::move(results), std::move(scores)};
 }
 
 }  // namespace floret

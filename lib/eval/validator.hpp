@@ -1,31 +1,39 @@
 #pragma once
 
-#include "data/image_store.hpp"
+#include "data/image_cache.hpp"
 #include "eval/validation.hpp"
 #include "infer/engine.hpp"
 
 namespace floret {
 
-/// Holds a split, and scores networks on it.
+struct Validation {
+  std::vector<ImageResult> results;
+  Scores scores;
+};
+
+/// Scores detectors on one split.
 class Validator {
  public:
-  Validator(ValidationOptions options, std::vector<Sample> samples, cv::Size input_size, bool is_v5,
-            MemoryBudget budget);
+  /// `cache` must outlive it, and be decoded before anything is scored.
+  Validator(ValidationOptions options, ImageCache& cache, const std::string& split, cv::Size input_size, bool is_v5);
 
-  /// As ImageStore::add.
-  void add(std::size_t index, const cv::Mat& image) { images_.add(index, image); }
+  Validation run(Engine engine) const;
+  Validation run(const nn::Weights& weights, const Runtime& runtime, nn::ActivationRanges int8_ranges = {}) const;
+  /// Another program's detections for each image, under the same least score, cap and clipping.
+  Validation judge(std::vector<std::vector<Detection>> detections) const;
 
-  Scores run(Engine engine) const;
-
+  const ImageStore& images() const { return images_; }
   int max_detections() const { return nms_.max_detections; }
 
  private:
   std::vector<Letterbox> letterboxes() const;
+  Validation scored(std::vector<ImageResult> results) const;
 
   ValidationOptions options_;
   cv::Size input_size_;
   bool is_v5_, as_ultralytics_;
-  ImageStore images_;
+  int classes_;
+  const ImageStore& images_;
   NmsOptions nms_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "data/letterbox.hpp"
+#include "eval/validator.hpp"
 #include "export/calibration.hpp"
 #include "export/onnx/writer.hpp"
 
@@ -49,22 +50,22 @@ void export_safetensors(const fs::path& weights, const fs::path& target, const E
 Int8Summary export_int8(const fs::path& weights, const fs::path& data, const fs::path& target,
                         const ExportOptions& options) {
   if (options.half) reject("an int8 file keeps its weights in fp32, and rounds them once as it is loaded");
-  if (!has_cpu_backend(choose_runtime({.device = "cpu"}, Use::inference)))
-    reject("this floret was built without oneDNN, which int8 needs");
+  const Runtime runtime = choose_runtime({.device = "cpu"}, Use::inference);
+  if (!has_cpu_backend(runtime)) reject("this floret was built without oneDNN, which int8 needs");
   nn::Weights contents = weights_to_export(weights, target, options);
   const std::vector<Sample> samples = read_dataset(data, {"train"}).splits.at("train");
-  const auto score = [&](const fs::path& file, const char* precision) {
-    return validate({.data = data, .weights = file, .input_size = contents.input_size, .runtime = {"cpu", precision}})
-        .scores;
-  };
+  const ValidationOptions rules{.iou = contents.iou};
+  ImageCache cache(with_model_classes(read_dataset(data, {"val"}), contents.names), rules.cache_gb);
+  const Validator validator(rules, cache, "val", contents.input_size, contents.model.is_v5());
+  cache.decode();
 
-  Int8Summary summary{.floating = score(weights, "fp32"),
+  Int8Summary summary{.floating = validator.run(contents, {.device = at::kCPU, .type = at::kFloat}).scores,
                       .calibration_images = std::min<int>(options.calibration_images, samples.size())};
   std::vector<fs::path> images(summary.calibration_images);
   for (std::size_t i = 0; i < images.size(); ++i) images[i] = samples[i * samples.size() / images.size()].image;
   contents.int8_ranges = measure_ranges(contents, images);
   contents.write(target);
-  summary.int8 = score(target, "auto");
+  summary.int8 = validator.run(contents, runtime, contents.int8_ranges).scores;
   return summary;
 }
 

@@ -28,7 +28,8 @@ SettingTable settings_of(DetectorOptions& options) {
   SettingTable table;
   declare_runtime(table, options.device, options.precision, options.path, options.threads);
   table.add("predict.confidence", options.confidence, {0, 1}, "report scores above this; auto is the weights' own");
-  table.add("predict.iou", options.iou, {0, 1}, "overlap that suppresses a box; auto is 0.7 for v8 and 0.45 for v5");
+  table.add("predict.iou", options.iou, {0, 1},
+            "overlap that suppresses a box; auto is the weights' own, or 0.7 (v8), 0.45 (v5)");
   table.add("predict.max_detections", options.max_detections, {1}, "most boxes an image; auto is no cap");
   table.add("predict.agnostic", options.agnostic, "classes suppress each other");
   declare_input_size(table, "predict.imgsz", options.input_size);
@@ -45,7 +46,7 @@ struct Detector::Model {
         network(weights.build()),
         engine(*network, runtime, usable_int8_ranges(weights, options.precision, runtime), /*long_lived=*/true),
         nms{.confidence = options.confidence.value_or(weights.confidence),
-            .iou = options.iou.value_or(weights.model.is_v5() ? 0.45 : 0.7),
+            .iou = options.iou.value_or(weights.iou.value_or(weights.model.is_v5() ? 0.45 : 0.7)),
             .agnostic = options.agnostic} {
     network->to(runtime.device);
     options.input_size = options.input_size.value_or(weights.input_size);

@@ -31,7 +31,6 @@ class Engine {
   Tensor input_of(std::span<const FittedImage> images);
 
   const Runtime& runtime() const { return runtime_; }
-  int class_count() const { return network_.config().class_count(); }
   /// Such as "cpu, int8, tuned path, 2 threads".
   std::string describe() const;
 

@@ -10,15 +10,25 @@ namespace {
 /// Rounded as NumPy's linspace rounds it, which decides on which side of it a recall such as 7/100 falls.
 constexpr double even_point(int index, int count) { return index == count - 1 ? 1 : index * (1.0 / (count - 1)); }
 
-constexpr int recall_samples = 101;
+constexpr int recall_samples = Curves::points;
 
-/// The mean, over even recalls, of the precision at the first point that reaches each.
+/// Each precision becomes the best from there on.
+std::vector<CurvePoint> envelope_of(std::vector<CurvePoint> curve) {
+  double best = 0;
+  for (auto point = curve.rbegin(); point != curve.rend(); ++point)
+    point->precision = best = std::max(best, point->precision);
+  return curve;
+}
+
+/// That of the first point that reaches the even recall `index`.
+double precision_at_recall(const std::vector<CurvePoint>& envelope, int index) {
+  const auto point = std::ranges::lower_bound(envelope, even_point(index, recall_samples), {}, &CurvePoint::recall);
+  return point == envelope.end() ? 0 : point->precision;
+}
+
 double coco_area(const std::vector<CurvePoint>& envelope) {
   double sum = 0;
-  for (int i = 0; i < recall_samples; ++i) {
-    const auto point = std::ranges::lower_bound(envelope, even_point(i, recall_samples), {}, &CurvePoint::recall);
-    if (point != envelope.end()) sum += point->precision;
-  }
+  for (int i = 0; i < recall_samples; ++i) sum += precision_at_recall(envelope, i);
   return sum / recall_samples;
 }
 
@@ -65,10 +75,19 @@ CurvePoint point_at(const std::vector<CurvePoint>& curve, double confidence) {
 
 double average_precision(std::vector<CurvePoint> curve, ApMethod method) {
   if (curve.empty()) return 0;
-  double best = 0;
-  for (auto point = curve.rbegin(); point != curve.rend(); ++point)
-    point->precision = best = std::max(best, point->precision);
+  curve = envelope_of(std::move(curve));
   return method == ApMethod::coco ? coco_area(curve) : ultralytics_area(curve);
+}
+
+Curves sampled(const std::vector<CurvePoint>& curve) {
+  const std::vector<CurvePoint> envelope = envelope_of(curve);
+  Curves curves;
+  for (int i = 0; i < Curves::points; ++i) {
+    const CurvePoint point = point_at(curve, even_point(i, Curves::points));
+    curves.precision_at_recall[i] = precision_at_recall(envelope, i);
+    curves.precision[i] = point.precision, curves.recall[i] = point.recall, curves.f1[i] = point.f1();
+  }
+  return curves;
 }
 
 double best_confidence(const std::vector<std::vector<CurvePoint>>& curves) {

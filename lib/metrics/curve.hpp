@@ -22,6 +22,8 @@ CurvePoint point_at(const std::vector<CurvePoint>& curve, double confidence);
 
 double average_precision(std::vector<CurvePoint> curve, ApMethod method);
 
+Curves sampled(const std::vector<CurvePoint>& curve);
+
 /// The first of 1000 even confidences at which the curves' mean F1, under a box filter a tenth as wide, is greatest.
 double best_confidence(const std::vector<std::vector<CurvePoint>>& curves);
 

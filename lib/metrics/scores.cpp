@@ -65,18 +65,17 @@ Score class_mean(const std::vector<Score>& classes) {
 Scores score_detections(const std::vector<ImageResult>& images, int classes, ApMethod method,
                         std::optional<double> confidence) {
   const std::vector<ClassTally> tallies = tally_classes(images, classes, method);
-  if (!confidence) {
-    std::vector<std::vector<CurvePoint>> curves;
-    for (const ClassTally& tally : tallies)
-      if (tally.labels[0] > 0) curves.push_back(precision_recall_curve(tally.verdicts, tally.labels[0], 0, 0));
-    confidence = best_confidence(curves);
-  }
+  std::vector<std::vector<CurvePoint>> curves(classes);
+  for (int i = 0; i < classes; ++i)
+    if (tallies[i].labels[0] > 0) curves[i] = precision_recall_curve(tallies[i].verdicts, tallies[i].labels[0], 0, 0);
+  if (!confidence) confidence = best_confidence(curves);
   const auto by_class = [&](int range) {
     std::vector<Score> result(classes);
     for (int i = 0; i < classes; ++i) result[i] = score_class(tallies[i], range, method, *confidence);
     return result;
   };
   Scores scores{.method = method, .confidence = *confidence, .classes = by_class(0)};
+  std::ranges::transform(curves, std::back_inserter(scores.curves), sampled);
   scores.all = class_mean(scores.classes);
   for (int range = 1; range < size_ranges; ++range) scores.sizes[range - 1] = class_mean(by_class(range));
   return scores;

@@ -11,16 +11,17 @@ namespace floret {
 /// The two match boxes and integrate precision differently, so their AP values must not be compared.
 enum class ApMethod { coco, ultralytics };
 
-/// One image's boxes, in pixels.
-struct ImageResult {
-  std::vector<Label> truth;
-  std::vector<Detection> detections;
-};
-
 /// Fractions; all zero where there are no labels. Precision, recall and F1 are at IoU 0.5.
 struct Score {
   int labels = 0;
   double precision = 0, recall = 0, f1 = 0, ap50 = 0, ap50_95 = 0;
+};
+
+/// One class at IoU 0.5, at 0, 0.01, … 1 of recall or of confidence.
+struct Curves {
+  static constexpr int points = 101;
+  std::array<float, points> precision_at_recall{};  ///< The best at that recall or more
+  std::array<float, points> precision{}, recall{}, f1{};
 };
 
 struct Scores {
@@ -28,6 +29,7 @@ struct Scores {
   double confidence = 0;  ///< Where precision, recall and F1 are taken.
   Score all;              ///< Means over the classes that have labels, so `f1` can be below 2PR/(P+R).
   std::vector<Score> classes;
+  std::vector<Curves> curves;  ///< By class
   std::array<Score, 3> sizes;  ///< Small, medium and large: COCO's areas, parted at 32² and 96² pixels.
 };
 

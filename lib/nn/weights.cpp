@@ -25,6 +25,7 @@ SettingTable description_of(Weights& weights) {
   weights.model.declare(table);
   declare_input_size(table, "imgsz", weights.input_size);
   table.add("confidence", weights.confidence, {0, 1}, "");
+  table.add("iou", weights.iou, {0, 1}, "");
   table.add({"names", "", "a list of class names", [&] { return Json(weights.names); }, is_name_list,
              [&](const Json& value) { value.get_to(weights.names); }});
   table.add({"int8_ranges", "", "a map of [low, high]", [&] { return Json(weights.int8_ranges); }, is_range_map,

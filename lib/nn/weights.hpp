@@ -18,6 +18,7 @@ struct Weights {
   double confidence = 0.25;  ///< The score above which a detection is reported
   TensorMap tensors;
   ActivationRanges int8_ranges;  ///< Empty unless the model is calibrated for int8
+  std::optional<double> iou;     ///< The limit for suppression, if training chose one
 
   /// Reads a floret .safetensors file, or an Ultralytics or YOLOv5 .pt file, whatever its extension.
   static Weights read(const fs::path& file);

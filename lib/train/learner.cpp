@@ -90,6 +90,12 @@ nn::TensorMap Learner::state() const {
 
 nn::TensorMap Learner::save() const { return nn::copied_to_cpu(state()); }
 
+nn::TensorMap Learner::average_in(const nn::TensorMap& saved) const {
+  nn::TensorMap tensors = average_->state();
+  for (auto& [name, tensor] : tensors) tensor = tensor.is_floating_point() ? saved.at("average." + name) : tensor.cpu();
+  return tensors;
+}
+
 void Learner::restore(const nn::TensorMap& saved) {
   nn::copy_exactly(saved, state());
   const Tensor& counters = saved.at("counters");

@@ -39,6 +39,8 @@ class Learner {
 
   /// A copy on the CPU.
   nn::TensorMap save() const;
+  /// The averaged network's tensors, sharing those of `saved`.
+  nn::TensorMap average_in(const nn::TensorMap& saved) const;
   void restore(const nn::TensorMap& saved);
 
  private:

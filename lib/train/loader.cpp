@@ -25,8 +25,8 @@ Tensor pinned_copy(const Tensor& tensor) {
 
 }  // namespace
 
-Loader::Loader(const TrainOptions& options, ImageStore& images, const loss::DetectionLoss& loss, const Runtime& runtime,
-               std::int64_t first_iteration)
+Loader::Loader(const TrainOptions& options, const ImageStore& images, const loss::DetectionLoss& loss,
+               const Runtime& runtime, std::int64_t first_iteration)
     : options_(options),
       images_(images),
       loss_(loss),
@@ -43,24 +43,23 @@ Loader::Loader(const TrainOptions& options, ImageStore& images, const loss::Dete
     // The larger part is left for the network.
     if (runtime.is_tuned_gpu()) resident = resident_offsets_.back() < cuda::free_bytes(runtime.device) / 3;
   }
-  if (resident) move_to_device(images);
+  if (resident) move_to_device();
 }
 
-void Loader::move_to_device(ImageStore& images) {
+void Loader::move_to_device() {
   resident_ = at::empty(resident_offsets_.back(), at::TensorOptions(at::kByte).device(runtime_.device));
   const c10::Stream stream = c10::impl::VirtualGuardImpl(resident_.device().type()).getStream(resident_.device());
   at::parallel_for(0, std::ssize(sources_), 1, [&](std::int64_t begin, std::int64_t end) {
     const c10::StreamGuard guard(stream);  // each thread has a current stream of its own
     for (std::int64_t i = begin; i < end; ++i) {
       const Tensor place = resident_.slice(0, resident_offsets_[i], resident_offsets_[i + 1]);
-      const cv::Mat image = images.image(i);
+      const cv::Mat image = images_.image(i);
       place.copy_(at::from_blob(image.data, place.sizes(), at::kByte));
     }
   });
-  images.release();
 }
 
-Batch Loader::prepare(std::int64_t iteration, bool in_parallel) const {
+std::vector<AugmentedSample> Loader::draw_samples(std::int64_t iteration) const {
   const std::uint64_t seed = options_.seed, epoch = iteration / batches_per_epoch_;
   AugmentOptions augment = options_.augment;
   if (std::cmp_greater_equal(epoch, options_.epochs - augment.close_mosaic.value())) augment.mosaic = 0;
@@ -68,12 +67,27 @@ Batch Loader::prepare(std::int64_t iteration, bool in_parallel) const {
   const std::vector<int> order = Random{seed, order_stream, epoch}.permutation(sources_.size());
   const std::size_t first = iteration % batches_per_epoch_ * options_.batch;
   std::vector<AugmentedSample> samples;
-  loss::BatchLabels labels;
   for (std::size_t i = first; i < std::min(first + options_.batch, order.size()); ++i) {
     Random random{seed, sample_stream, epoch, i};
-    labels.push_back(
-        samples.emplace_back(draw_sample(augment, sources_, order[i], options_.input_size, random)).labels);
+    samples.push_back(draw_sample(augment, sources_, order[i], options_.input_size, random));
   }
+  return samples;
+}
+
+std::vector<AugmentedPicture> Loader::first_pictures(std::size_t most) const {
+  std::vector<AugmentedSample> samples = draw_samples(0);
+  samples.resize(std::min(samples.size(), most));
+  const Tensor bgr = render_on_host(samples, true).flip(3);
+  std::vector<AugmentedPicture> pictures(samples.size());
+  for (int i = 0; i < std::ssize(samples); ++i)
+    pictures[i] = {cv::Mat(options_.input_size, CV_8UC3, bgr[i].data_ptr()).clone(), samples[i].labels};
+  return pictures;
+}
+
+Batch Loader::prepare(std::int64_t iteration, bool in_parallel) const {
+  std::vector<AugmentedSample> samples = draw_samples(iteration);
+  loss::BatchLabels labels(samples.size());
+  std::ranges::transform(samples, labels.begin(), &AugmentedSample::labels);
 
   Batch batch{resident_.defined() ? plans_for_device(samples) : render_on_host(samples, in_parallel)};
   for (const Tensor& target : loss_.targets(labels))

@@ -3,7 +3,7 @@
 #include <deque>
 #include <future>
 
-#include "data/image_store.hpp"
+#include "report/run_page.hpp"
 #include "train/learner.hpp"
 
 namespace floret {
@@ -13,22 +13,26 @@ namespace floret {
 class Loader {
  public:
   /// `options` has its defaults resolved. On the tuned GPU path the images move to the GPU if they fit.
-  Loader(const TrainOptions& options, ImageStore& images, const loss::DetectionLoss& loss, const Runtime& runtime,
+  Loader(const TrainOptions& options, const ImageStore& images, const loss::DetectionLoss& loss, const Runtime& runtime,
          std::int64_t first_iteration);
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
 
   Batch next();
 
+  /// The start of the run's first batch.
+  std::vector<AugmentedPicture> first_pictures(std::size_t most) const;
+
   /// What the images take on the GPU.
   std::int64_t resident_bytes() const { return resident_.defined() ? resident_.numel() : 0; }
 
  private:
+  std::vector<AugmentedSample> draw_samples(std::int64_t iteration) const;
   /// On the host. Its first tensor holds render plans if the images are on the GPU.
   Batch prepare(std::int64_t iteration, bool in_parallel) const;
   Tensor render_on_host(std::vector<AugmentedSample>& samples, bool in_parallel) const;
   Tensor plans_for_device(std::vector<AugmentedSample>& samples) const;
-  void move_to_device(ImageStore& images);
+  void move_to_device();
 
   TrainOptions options_;
   const ImageStore& images_;

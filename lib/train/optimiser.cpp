@@ -1,35 +1,55 @@
 #include "train/optimiser.hpp"
 
+#include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/autograd.h>
+
+#include "train/muon.hpp"
 
 namespace floret {
 namespace {
 
-enum class Group { decayed, norm_weight, bias, untrained };
+enum class Group { orthogonal, decayed, norm_weight, bias, untrained };
 
-Group group_of(const std::string& name, const Tensor& tensor) {
+Group group_of(const std::string& name, const Tensor& tensor, bool uses_muon) {
   if (!tensor.requires_grad()) return Group::untrained;
   if (name.ends_with("bias")) return Group::bias;
-  return tensor.dim() == 1 ? Group::norm_weight : Group::decayed;
+  if (tensor.dim() == 1) return Group::norm_weight;
+  return uses_muon && name.ends_with(".conv.weight") ? Group::orthogonal : Group::decayed;
 }
+
+/// cuDNN's fast kernels need aligned weights.
+std::int64_t padded(std::int64_t count) { return (count + 63) / 64 * 64; }
 
 }  // namespace
 
 Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::Network& average,
                      const Runtime& runtime)
-    : options_(options), scales_loss_(runtime.type == at::kHalf) {
-  constexpr std::int64_t alignment = 64;  // cuDNN's fast kernels need aligned weights
+    : options_(options),
+      scales_loss_(runtime.type == at::kHalf),
+      orthogonalise_([this, type = scales_loss_ ? at::kFloat : runtime.type](const std::vector<Tensor>&) {
+        for (const Tensor& stack : stacks_)  // each output channel then moves by about 1, whatever the shape
+          stack.copy_(orthogonalised(stack, type)).mul_(std::sqrt(std::max(1.0, 1.0 * stack.size(1) / stack.size(2))));
+      }) {
   const nn::TensorMap tensors = network.state(), averages = average.state();
+  // Muon's matrices are sorted by shape too, so that those of one shape are one batch.
+  std::map<Group, std::map<std::array<std::int64_t, 2>, std::vector<std::string>>> groups;
+  for (const auto& [name, tensor] : tensors) {
+    if (!tensor.is_floating_point()) continue;
+    const Group group = group_of(name, tensor, options.kind == "muon");
+    groups[group]
+          [group == Group::orthogonal ? std::array{tensor.size(0), tensor[0].numel()} : std::array<std::int64_t, 2>{}]
+              .push_back(name);
+  }
   std::map<std::string, std::int64_t> offsets;
   std::map<Group, std::int64_t> ends;
   std::int64_t size = 0;
-  for (const Group group : {Group::decayed, Group::norm_weight, Group::bias, Group::untrained}) {
-    for (const auto& [name, tensor] : tensors) {
-      if (!tensor.is_floating_point() || group_of(name, tensor) != group) continue;
-      offsets[name] = std::exchange(size, size + (tensor.numel() + alignment - 1) / alignment * alignment);
-    }
+  for (const Group group : {Group::orthogonal, Group::decayed, Group::norm_weight, Group::bias, Group::untrained}) {
+    for (const auto& [shape, names] : groups[group])
+      for (const std::string& name : names)
+        offsets[name] = std::exchange(size, size + padded(tensors.at(name).numel()));
     ends[group] = size;
   }
+  orthogonal_end_ = ends[Group::orthogonal];
   decayed_end_ = ends[Group::decayed], weights_end_ = ends[Group::norm_weight];
   values_ = at::zeros(size, runtime.device), average_ = at::zeros_like(values_);
   gradient_ = at::zeros(ends[Group::bias], runtime.device), momentum_ = at::zeros_like(gradient_);
@@ -46,6 +66,12 @@ Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::
     gradients_.push_back(state_["gradient." + name] = view_of(gradient_));
     state_["momentum." + name] = view_of(momentum_);
   }
+  for (const auto& [shape, names] : groups[Group::orthogonal])
+    stacks_.push_back(gradient_.as_strided({std::ssize(names), shape[0], shape[1]},
+                                           {padded(shape[0] * shape[1]), shape[1], 1}, offsets[names[0]]));
+  if constexpr (cuda::is_built) {
+    if (runtime.is_tuned_gpu() && !stacks_.empty()) orthogonalise_ = Replayer(cuda::make_recorder(), orthogonalise_);
+  }
   average_.copy_(values_);
   state_["loss_scale"] = loss_scale_ = at::full({}, scales_loss_ ? 65536.0 : 1.0, values_.options());
   state_["finite_run"] = finite_run_ = at::zeros({}, values_.options().dtype(at::kInt));
@@ -53,6 +79,10 @@ Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::
 }
 
 void Optimiser::accumulate(const Tensor& loss) {
+  // Otherwise the jobs of a sweep would share one backward thread for each GPU.
+  c10::AutogradState& autograd = c10::AutogradState::get_tls_state();
+  const auto restore = c10::make_scope_exit([&, before = autograd] { autograd = before; });
+  autograd.set_multithreading_enabled(false);
   std::vector<Tensor> found =
       torch::autograd::grad({loss * loss_scale_}, parameters_, {}, false, false, /*allow_unused=*/true);
   for (std::size_t i = 0; i < found.size(); ++i) {
@@ -70,10 +100,15 @@ Tensor Optimiser::step(const StepRates& rates, std::int64_t number) {
   const Tensor norm = gradient_.square().sum().sqrt() / loss_scale_, is_finite = norm.isfinite();
   const Tensor weights = values_.narrow(0, 0, gradient_.size(0));
   gradient_.mul_((options_.clip_norm / (norm + 1e-6)).clamp_max(1) / loss_scale_);
-  gradient_.narrow(0, 0, decayed_end_).add_(weights.narrow(0, 0, decayed_end_), rates.weight_decay);
+  gradient_.slice(0, orthogonal_end_, decayed_end_)
+      .add_(weights.slice(0, orthogonal_end_, decayed_end_), rates.weight_decay);
   at::where_out(momentum_, is_finite, gradient_.add(momentum_, rates.momentum), momentum_);
-  gradient_.add_(momentum_, rates.momentum).masked_fill_(~is_finite, 0);
-  weights.slice(0, 0, weights_end_).sub_(gradient_.slice(0, 0, weights_end_), rates.lr);
+  gradient_.add_(momentum_, rates.momentum);
+  orthogonalise_({});
+  gradient_.slice(0, 0, orthogonal_end_).add_(weights.slice(0, 0, orthogonal_end_), options_.muon_decay);
+  gradient_.masked_fill_(~is_finite, 0);
+  weights.slice(0, 0, orthogonal_end_).sub_(gradient_.slice(0, 0, orthogonal_end_), rates.lr * options_.muon_gain);
+  weights.slice(0, orthogonal_end_, weights_end_).sub_(gradient_.slice(0, orthogonal_end_, weights_end_), rates.lr);
   weights.slice(0, weights_end_).sub_(gradient_.slice(0, weights_end_), rates.bias_lr);
   clear_gradient();
 

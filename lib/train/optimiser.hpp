@@ -1,17 +1,20 @@
 #pragma once
 
 #include "nn/network.hpp"
+#include "ops/replayer.hpp"
 #include "train/schedule.hpp"
 
 namespace floret {
 
-/// SGD and the weight average over flat buffers, so that a step is a few kernels whatever the model. It never waits for
-/// the device: a step whose gradient is not finite is skipped there.
+/// SGD or Muon, and the weight average over flat buffers, so that a step is a few kernels whatever the model. It never
+/// waits for the device: a step whose gradient is not finite is skipped there.
 class Optimiser {
  public:
   /// Moves both networks to `device`, and makes their tensors views of its buffers. `average` becomes a copy of
   /// `network`.
   Optimiser(const OptimiserOptions& options, nn::Network& network, nn::Network& average, const Runtime& runtime);
+  Optimiser(const Optimiser&) = delete;
+  Optimiser& operator=(const Optimiser&) = delete;
 
   /// Adds the gradient of `loss`.
   void accumulate(const Tensor& loss);
@@ -31,10 +34,13 @@ class Optimiser {
 
   OptimiserOptions options_;
   bool scales_loss_;
-  /// Decayed weights, then normalisation weights, then biases, then statistics and all that is not trained.
+  /// Muon's weights, other decayed weights, then normalisation weights, then biases, then statistics and all that is
+  /// not trained.
   Tensor values_, average_;
-  Tensor gradient_, momentum_;  ///< For the first three of those
-  std::int64_t decayed_end_ = 0, weights_end_ = 0;
+  Tensor gradient_, momentum_;  ///< For the first four of those
+  std::vector<Tensor> stacks_;  ///< Views of the gradient: Muon's matrices, by shape
+  Replayer::Work orthogonalise_;
+  std::int64_t orthogonal_end_ = 0, decayed_end_ = 0, weights_end_ = 0;
   std::vector<Tensor> parameters_, gradients_;
   Tensor loss_scale_, finite_run_, skipped_;
   nn::TensorMap state_;

@@ -1,10 +1,7 @@
 #include "train/run_folder.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include "core/error.hpp"
+#include "metrics/statistics.hpp"
 
 namespace floret {
 
@@ -29,23 +26,16 @@ void write_progress(const fs::path& folder, const Checkpoint& checkpoint) {
 }  // namespace
 
 double RunTiming::images_per_second() const {
-  if (epoch_rates.empty()) return 0;
-  std::vector<double> rates(epoch_rates.begin() + (epoch_rates.size() > 1), epoch_rates.end());
-  std::ranges::sort(rates);
-  return (rates[rates.size() / 2] + rates[(rates.size() - 1) / 2]) / 2;
+  return epoch_rates.empty() ? 0 : median({epoch_rates.begin() + (epoch_rates.size() > 1), epoch_rates.end()});
 }
 
-RunFolder::RunFolder(fs::path folder)
-    : folder_(std::move(folder)), lock_(open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-  if (flock(lock_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
-  close(lock_);
-  reject("another floret is training in {}", folder_.string());
+RunFolder::RunFolder(fs::path folder) : folder_(std::move(folder)), lock_(folder_) {
+  if (!lock_.try_lock()) reject("another floret is training in {}", folder_.string());
 }
 
-RunFolder::~RunFolder() {
-  if (writing_.valid()) writing_.wait();
-  close(lock_);
-}
+bool RunFolder::holds_run(const fs::path& folder) { return fs::exists(folder / config_name); }
+
+bool RunFolder::has_checkpoint() const { return fs::exists(folder_ / state_name); }
 
 void RunFolder::write_config(const Json& settings, Json facts) const {
   facts["format_version"] = run_version;
@@ -54,14 +44,14 @@ void RunFolder::write_config(const Json& settings, Json facts) const {
 }
 
 Json RunFolder::read_config(const fs::path& folder) {
-  if (!fs::exists(folder / state_name))
-    reject("{} is not a run that can be resumed: it has no {}", folder.string(), state_name);
+  // Without weights or a state it was killed before its first save, and can begin again.
+  const auto has = [&](const char* name) { return fs::exists(folder / name); };
+  if (!has(config_name) || (!has(state_name) && (has("best.safetensors") || has("last.safetensors"))))
+    reject("{} is not a run that can be resumed: it has no {}", folder.string(),
+           holds_run(folder) ? state_name : config_name);
   Json config = read_json(folder / config_name);
-  if (!config.contains("settings") || !config.contains("format_version"))
-    reject("{} is not the config of a run", (folder / config_name).string());
-  if (config["format_version"] > run_version)
-    reject("{} has format version {}, and this floret reads up to {}; update floret", folder.string(),
-           to_text(config["format_version"]), run_version);
+  if (!config.contains("settings")) reject("{} is not the config of a run", (folder / config_name).string());
+  require_version(config, run_version, folder.string());
   return config;
 }
 

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "core/file_lock.hpp"
 #include "nn/weights.hpp"
 #include "train/train_options.hpp"
 
@@ -34,9 +35,9 @@ struct Checkpoint {
 class RunFolder {
  public:
   explicit RunFolder(fs::path folder);
-  RunFolder(const RunFolder&) = delete;
-  RunFolder& operator=(const RunFolder&) = delete;
-  ~RunFolder();
+
+  static bool holds_run(const fs::path& folder);
+  bool has_checkpoint() const;
 
   const fs::path& path() const { return folder_; }
   fs::path best_weights() const { return folder_ / "best.safetensors"; }
@@ -54,8 +55,8 @@ class RunFolder {
 
  private:
   fs::path folder_;
-  int lock_;
-  std::future<void> writing_;
+  FileLock lock_;
+  std::future<void> writing_;  ///< Last, so that it ends before the lock does
 };
 
 }  // namespace floret

@@ -1,6 +1,7 @@
 #include "train/run_setup.hpp"
 
 #include "core/error.hpp"
+#include "core/hash.hpp"
 #include "core/log.hpp"
 #include "train/anchors.hpp"
 #include "train/loader.hpp"
@@ -17,6 +18,14 @@ Anchors label_sizes(const ImageStore& images) {
 }
 
 }  // namespace
+
+const ImageStore& training_images(ImageCache& cache, const TrainOptions& options) {
+  return cache.store("train", {Shrink::stored, options.input_size});
+}
+
+Validator validator_for(ImageCache& cache, const TrainOptions& options, const std::string& split) {
+  return {options.val, cache, split, options.input_size, options.model.is_v5()};
+}
 
 void resolve_options(TrainOptions& options, const Dataset& dataset, const nn::Weights* start) {
   ModelConfig& model = options.model;
@@ -57,20 +66,17 @@ std::shared_ptr<nn::Network> initial_network(const TrainOptions& options, const 
   return network;
 }
 
-std::string data_hash(const Dataset& dataset) {
-  std::uint64_t hash = 0xcbf29ce484222325U;  // FNV-1a
-  const auto mix = [&](const std::string& text) {
-    for (const unsigned char byte : text + '\n') hash = (hash ^ byte) * 0x100000001b3U;
-  };
-  for (const std::string& name : dataset.names) mix(name);
-  for (const auto& [split, samples] : dataset.splits) {
-    for (const Sample& sample : samples) {
-      mix(fmt::format("{} {} {}", split, sample.image.filename().string(), fs::file_size(sample.image)));
+std::string data_hash(const Dataset& dataset, const std::vector<std::string>& splits) {
+  Hash hash;
+  for (const std::string& name : dataset.names) hash.add_line(name);
+  for (const std::string& split : splits) {
+    for (const Sample& sample : dataset.splits.at(split)) {
+      hash.add_line(fmt::format("{} {} {}", split, sample.image.filename().string(), fs::file_size(sample.image)));
       for (const auto& [box, class_id] : sample.labels)
-        mix(fmt::format("{} {:.5f} {:.5f} {:.5f} {:.5f}", class_id, box.x1, box.y1, box.x2, box.y2));
+        hash.add_line(fmt::format("{} {:.5f} {:.5f} {:.5f} {:.5f}", class_id, box.x1, box.y1, box.x2, box.y2));
     }
   }
-  return fmt::format("{:016x}", hash);
+  return hash.text();
 }
 
 }  // namespace floret

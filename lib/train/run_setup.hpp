@@ -2,11 +2,14 @@
 
 // What a run works out before its first step.
 
-#include "data/image_store.hpp"
+#include "eval/validator.hpp"
 #include "nn/weights.hpp"
 #include "train/train_options.hpp"
 
 namespace floret {
+
+const ImageStore& training_images(ImageCache& cache, const TrainOptions& options);
+Validator validator_for(ImageCache& cache, const TrainOptions& options, const std::string& split);
 
 /// Checks the options, and fills in each "auto" that depends on the family, the data or the starting weights, except
 /// the anchors.
@@ -17,6 +20,6 @@ std::shared_ptr<nn::Network> initial_network(const TrainOptions& options, const 
                                              const nn::Weights* start);
 
 /// Of the class names, and each image's name, file size and labels.
-std::string data_hash(const Dataset& dataset);
+std::string data_hash(const Dataset& dataset, const std::vector<std::string>& splits = {"train", "val"});
 
 }  // namespace floret

@@ -5,6 +5,9 @@
 namespace floret {
 
 void OptimiserOptions::declare(SettingTable& table) {
+  table.add("optimiser.kind", kind, {"sgd", "muon"}, "muon orthogonalises the update of each normalised convolution");
+  table.add("optimiser.muon_gain", muon_gain, {}, "Muon's learning rate, as a multiple of the rate of the rest");
+  table.add("optimiser.muon_decay", muon_decay, {}, "each step shrinks Muon's weights by this times their rate");
   table.add("optimiser.lr", lr, {}, "learning rate of the first epoch");
   table.add("optimiser.final_lr_share", final_lr_share, {0, 1}, "the share of it to which it falls, in a line");
   table.add("optimiser.momentum", momentum, {0, 0.9999}, "Nesterov momentum");
@@ -40,6 +43,13 @@ SettingTable TrainOptions::settings() {
   val.declare(table);
   runtime.declare(table);
   return table;
+}
+
+TrainOptions TrainOptions::placed_as(const TrainOptions& other) const {
+  TrainOptions moved = *this;
+  moved.data = other.data, moved.workers = other.workers, moved.runtime = other.runtime;
+  moved.val.cache_gb = other.val.cache_gb;
+  return moved;
 }
 
 }  // namespace floret

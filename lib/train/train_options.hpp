@@ -7,8 +7,10 @@
 
 namespace floret {
 
-/// SGD with Nesterov momentum. The defaults are those of YOLOv8 and YOLOv5; `declare` describes each field.
+/// The defaults are those of YOLOv8 and YOLOv5; `declare` describes each field.
 struct OptimiserOptions {
+  std::string kind = "sgd";
+  double muon_gain = 2, muon_decay = 0.1;
   double lr = 0.01, final_lr_share = 0.01, momentum = 0.937, weight_decay = 0.0005;
   double warmup_epochs = 3;
   int warmup_min_steps = 100;
@@ -38,6 +40,9 @@ struct TrainOptions {
 
   /// A table of all settings, bound to this object.
   SettingTable settings();
+
+  /// The same run with `other`'s device, precision, threads, cache and path to the data.
+  TrainOptions placed_as(const TrainOptions& other) const;
 };
 
 }  // namespace floret

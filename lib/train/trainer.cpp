@@ -5,7 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "eval/validator.hpp"
+#include "core/shipped.hpp"
 #include "train/loader.hpp"
 #include "train/run_folder.hpp"
 #include "train/run_setup.hpp"
@@ -19,21 +19,16 @@ constexpr int gpu_check_interval = 50;  // each check waits for the device
 /// One sitting of a run: from its start or a checkpoint, to its end or an interruption.
 class Sitting {
  public:
-  Sitting(TrainOptions options, const fs::path& folder)
+  Sitting(TrainOptions options, const fs::path& folder, ImageCache& cache)
       : options_(std::move(options)),
         folder_(folder),
         runtime_(choose_runtime(options_.runtime, Use::training)),
         stream_(training_stream(runtime_)),
-        dataset_(read_dataset(options_.data, {"train", "val"})),
-        batches_per_epoch_(batches_in(dataset_.splits.at("train").size(), options_.batch)),
-        budget_(make_budget(options_.val.cache_gb)),
-        images_(
-            dataset_.splits.at("train"),
-            [limit = options_.input_size](const cv::Mat& image) {
-              return resized(image, stored_size(image.size(), limit));
-            },
-            budget_),
-        validator_(options_.val, dataset_.splits.at("val"), options_.input_size, options_.model.is_v5(), budget_) {}
+        cache_(cache),
+        dataset_(cache.dataset()),
+        images_(training_images(cache, options_)),
+        batches_per_epoch_(batches_in(images_.count(), options_.batch)),
+        validator_(validator_for(cache, options_, "val")) {}
 
   void begin() {
     std::optional<nn::Weights> start;
@@ -42,7 +37,8 @@ class Sitting {
     read_images();
     const auto network = initial_network(options_, images_, start ? &*start : nullptr);
     options_.model = network->config();
-    options_.data = fs::absolute(options_.data).lexically_normal().string();
+    for (std::string* file : {&options_.data, &options_.weights})
+      if (!file->empty()) *file = fs::absolute(*file).lexically_normal().string();
     learner_.emplace(options_, network, batches_per_epoch_, runtime_);
 
     const auto [first, second, third] = learner_->loss().term_names();
@@ -57,6 +53,7 @@ class Sitting {
   }
 
   void pick_up(const Json& config) {
+    if (!folder_.has_checkpoint()) return begin();
     if (config.value("data_hash", "") != data_hash(dataset_))
       reject(
           "the images or labels of {} have changed since this run began; start a new run, with --weights {} to keep "
@@ -79,15 +76,22 @@ class Sitting {
                          images_.count(), options_.input_size.width, options_.input_size.height, runtime_.describe()));
     TrainSummary summary{.names = dataset_.names, .first_step_seconds = clock_.seconds()};
     while (!history_.finished && !summary.interrupted) {
+      const Stopwatch epoch;
       summary.interrupted = !train_epoch(loader, should_stop);
+      working_seconds_ += epoch.seconds();
       if (!summary.interrupted)
         end_epoch();
       else if (learner_->fault().empty())
-        folder_.save(checkpoint(), weights(), false);
+        save(false);
     }
     folder_.flush();
 
-    if (!summary.interrupted) summary.scores = best_scores();
+    if (!summary.interrupted) {
+      if (!best_) best_ = validator_.run(nn::Weights::read(folder_.best_weights()), runtime_);  // an earlier sitting's
+      summary.scores = best_->scores;
+      write_page(loader);
+    }
+    summary.working_seconds = working_seconds_, summary.images = images_seen_;
     summary.best_epoch = history_.best_epoch, summary.epochs = epochs_done();
     summary.images_per_second = timing_.images_per_second();
     summary.seconds = timing_.seconds + clock_.seconds();
@@ -102,9 +106,7 @@ class Sitting {
   int epochs_done() const { return static_cast<int>(learner_->iteration() / batches_per_epoch_); }
 
   void read_images() {
-    visit_images(dataset_, [&](const std::string& split, std::size_t index, const cv::Mat& image) {
-      split == "train" ? images_.add(index, image) : validator_.add(index, image);
-    });
+    cache_.decode();
     if (images_.held() < images_.count())
       log_info(fmt::format("{} of {} training images fit data.cache_gb; the rest are read as needed", images_.held(),
                            images_.count()));
@@ -120,6 +122,7 @@ class Sitting {
       const Batch batch = loader.next();
       learner_->learn(batch);
       progress.advance(batch[0].size(0));
+      images_seen_ += batch[0].size(0);
       if (runtime_.device.is_cpu() || learner_->iteration() % gpu_check_interval == 0) check_health(false);
     }
     if (epochs_done() == epoch) return false;
@@ -154,11 +157,14 @@ class Sitting {
 
     bool is_best = false;
     if (is_sound && (is_last || epoch % options_.val_every == 0)) {
-      const Scores scores = validator_.run({learner_->average(), runtime_});
-      const Score& all = scores.all;
+      const Stopwatch validating;
+      Validation validation = validator_.run({learner_->average(), runtime_});
+      working_seconds_ += validating.seconds();
+      const Score all = validation.scores.all;
       history_.table += fmt::format(",{:.5f},{:.5f},{:.5f},{:.5f},{:.5f}\n", all.precision, all.recall, all.f1,
                                     all.ap50, all.ap50_95);
-      is_best = record(scores);
+      is_best = record(validation.scores);
+      if (is_best) best_ = std::move(validation);
       line += fmt::format("  AP50 {:.3f}  AP50-95 {:.3f}", all.ap50, all.ap50_95);
     } else {
       history_.table += ",,,,,\n";
@@ -168,7 +174,7 @@ class Sitting {
       log_info(fmt::format("Stopping: no better score in the {} epochs since epoch {}", epoch - history_.best_epoch,
                            history_.best_epoch));
     const bool keeps = options_.keep_every > 0 && epoch % options_.keep_every == 0;
-    if (is_sound) folder_.save(checkpoint(), weights(), is_best, keeps ? fmt::format("epoch-{}", epoch) : "");
+    if (is_sound) save(is_best, keeps ? fmt::format("epoch-{}", epoch) : "");
   }
 
   /// Returns whether these are the best scores yet.
@@ -176,27 +182,44 @@ class Sitting {
     const double fitness =
         options_.model.is_v5() ? 0.1 * scores.all.ap50 + 0.9 * scores.all.ap50_95 : scores.all.ap50_95;
     const bool is_best = fitness > history_.best_fitness || history_.best_fitness == 0;
-    if (is_best) history_.best_epoch = epochs_done(), history_.best_fitness = fitness, best_scores_ = scores;
+    if (is_best) history_.best_epoch = epochs_done(), history_.best_fitness = fitness;
     if (scores.all.f1 > 0) history_.confidence = std::max(scores.confidence, options_.val.min_score);
     history_.finished = epochs_done() >= options_.epochs ||
                         (options_.patience > 0 && epochs_done() - history_.best_epoch >= options_.patience);
     return is_best;
   }
 
-  Scores best_scores() const {
-    if (best_scores_) return *best_scores_;
-    const auto network = nn::Weights::read(folder_.best_weights()).build();  // from an earlier sitting
-    network->to(runtime_.device);
-    return validator_.run({*network, runtime_});
+  void write_page(const Loader& loader) const {
+    const std::string subtitle = fmt::format(
+        "Epoch {} of {}, the best on the {} val images of {}. Seed {}, {}x{}, batch {}, on {}; config.json has every "
+        "setting.",
+        history_.best_epoch, epochs_done(), best_->results.size(), options_.data, options_.seed,
+        options_.input_size.width, options_.input_size.height, options_.batch, runtime_.describe());
+    write_file(folder_.path() / "report.html", to_html({fs::canonical(folder_.path()).filename().string(),
+                                                        subtitle,
+                                                        dataset_.names,
+                                                        validator_.images(),
+                                                        best_->results,
+                                                        best_->scores,
+                                                        {},
+                                                        history_.table,
+                                                        loader.first_pictures(8)}));
   }
 
   Checkpoint checkpoint() const {
     return {learner_->save(), history_, {timing_.seconds + clock_.seconds(), timing_.epoch_rates}};
   }
 
-  nn::Weights weights() const {
-    return {options_.model, dataset_.names, options_.input_size, history_.confidence,
-            nn::copied_to_cpu(learner_->average().state())};
+  void save(bool is_best, const std::string& keep_as = "") {
+    Checkpoint saved = checkpoint();
+    nn::Weights weights{options_.model,
+                        dataset_.names,
+                        options_.input_size,
+                        history_.confidence,
+                        learner_->average_in(saved.state),
+                        {},
+                        options_.val.iou};
+    folder_.save(std::move(saved), std::move(weights), is_best, keep_as);
   }
 
   Stopwatch clock_;
@@ -204,46 +227,66 @@ class Sitting {
   RunFolder folder_;
   Runtime runtime_;
   c10::OptionalStreamGuard stream_;
-  Dataset dataset_;
+  ImageCache& cache_;
+  const Dataset& dataset_;
+  const ImageStore& images_;
   std::int64_t batches_per_epoch_;
-  MemoryBudget budget_;
-  ImageStore images_;
   Validator validator_;
   std::optional<Learner> learner_;
   RunHistory history_;
   RunTiming timing_;
-  std::optional<Scores> best_scores_;
+  double working_seconds_ = 0;
+  std::int64_t images_seen_ = 0;
+  std::optional<Validation> best_;
 };
+
+ImageCache open_data(const TrainOptions& options) {
+  return {read_dataset(options.data, {"train", "val"}), options.val.cache_gb};
+}
+
+TrainOptions saved_options(const Json& config, const fs::path& folder) {
+  TrainOptions options;
+  options.settings().apply(config["settings"], (folder / "config.json").string());
+  return options;
+}
 
 }  // namespace
 
 TrainSummary train(TrainOptions options, const fs::path& folder, const ShouldStop& should_stop) {
   options.settings().check();
-  if (fs::exists(folder / "config.json"))
+  if (RunFolder::holds_run(folder))
     reject("{0} already holds a run; continue it with --resume {0}, or choose a new folder", folder.string());
   create_output_folder(folder);
-  Sitting sitting(std::move(options), folder);
-  sitting.begin();
+  ImageCache cache = open_data(options);
+  return train_or_resume(options, folder, cache, should_stop);
+}
+
+TrainSummary train_or_resume(const TrainOptions& options, const fs::path& folder, ImageCache& cache,
+                             const ShouldStop& should_stop) {
+  if (!RunFolder::holds_run(folder)) {
+    create_output_folder(folder);
+    Sitting sitting(options, folder, cache);
+    sitting.begin();
+    return sitting.run(should_stop);
+  }
+  const Json config = RunFolder::read_config(folder);
+  Sitting sitting(saved_options(config, folder).placed_as(options), folder, cache);
+  sitting.pick_up(config);
   return sitting.run(should_stop);
 }
 
 TrainSummary resume(const fs::path& folder, const std::vector<std::string>& changes, const ShouldStop& should_stop) {
-  const Json config = RunFolder::read_config(folder);
-  TrainOptions options;
+  const TrainOptions saved = saved_options(RunFolder::read_config(folder), folder);
+  TrainOptions options = saved;
   const SettingTable table = options.settings();
-  table.apply(config["settings"], (folder / "config.json").string());
   for (const std::string& change : changes) {
-    const Json before = table.values();
     table.assign(change);
-    const auto is_about = [&](const char* key) { return change.starts_with(key); };
-    if (table.values() != before &&
-        std::ranges::none_of(std::array{"runtime.", "train.workers=", "train.data=", "data.cache_gb="}, is_about))
+    if (saved.placed_as(options).settings().values() != table.values())
       reject("{} would change the run; a resumed run keeps its settings. Start a new run with --weights instead",
              change);
   }
-  Sitting sitting(options, folder);
-  sitting.pick_up(config);
-  return sitting.run(should_stop);
+  ImageCache cache = open_data(options);
+  return train_or_resume(options, folder, cache, should_stop);
 }
 
 ModelConfig architecture_of(const fs::path& weights) {
@@ -251,6 +294,18 @@ ModelConfig architecture_of(const fs::path& weights) {
   model.classes.reset();
   model.anchors.clear();
   return model;
+}
+
+TrainOptions options_for(const std::string& model, const std::string& weights, const std::string& recipe) {
+  TrainOptions options{.weights = weights};
+  if (!model.empty())
+    options.settings().apply(load_config("models", model), model);
+  else if (!weights.empty())
+    options.model = architecture_of(weights);
+  else
+    reject("give --model, or --weights to take the model from");
+  options.settings().apply(load_config("recipes", recipe), recipe);
+  return options;
 }
 
 }  // namespace floret

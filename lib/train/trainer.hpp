@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "data/image_cache.hpp"
 #include "train/train_options.hpp"
 
 namespace floret {
@@ -13,7 +14,9 @@ struct TrainSummary {
   int best_epoch = 0, epochs = 0;
   double images_per_second = 0;  ///< Median of the epochs after the first, without validation
   double seconds = 0;
-  double first_step_seconds = 0;             ///< From the call to the start of the first step
+  double first_step_seconds = 0;             ///< From having the labels to the start of the first step
+  double working_seconds = 0;                ///< Of this call, in training steps and validations
+  std::int64_t images = 0;                   ///< That this call trained on
   std::optional<double> peak_gpu_megabytes;  ///< Of tensors, beside the cached images
 };
 
@@ -28,6 +31,13 @@ TrainSummary train(TrainOptions options, const fs::path& folder, const ShouldSto
 /// (its device, threads, cache or data path), but not alter it.
 TrainSummary resume(const fs::path& folder, const std::vector<std::string>& changes = {},
                     const ShouldStop& should_stop = {});
+
+/// For runs that share their images: begins the run, or continues it, placed as `options` is, if `folder` holds one.
+TrainSummary train_or_resume(const TrainOptions& options, const fs::path& folder, ImageCache& cache,
+                             const ShouldStop& should_stop);
+
+/// A shipped or written model and recipe. Without a model, the architecture is that of `weights`.
+TrainOptions options_for(const std::string& model, const std::string& weights, const std::string& recipe);
 
 /// The architecture in a weights file, without what belongs to its data set: the classes and the anchors.
 ModelConfig architecture_of(const fs::path& weights);

@@ -1,6 +1,6 @@
 #include "train/loader.hpp"
 
-#include "data/letterbox.hpp"
+#include "data/image_cache.hpp"
 #include "support/shapes.hpp"
 #include "support/tensors.hpp"
 
@@ -9,18 +9,14 @@ namespace floret::test {
 TEST_CASE("images resident on the device give the batches of images on the host") {
   FLORET_FOR_EACH_RUNTIME;
   const TemporaryFolder folder;
-  const Dataset dataset = read_dataset(write_shapes(folder, 10, 1), {"train"});
+  ImageCache cache(read_dataset(write_shapes(folder, 10, 1), {"train"}), 1);
   TrainOptions options{.epochs = 2, .batch = 4, .input_size = {96, 64}};
   options.augment = {
       .close_mosaic = 1, .degrees = 10, .quarter_turn = 0.5, .brightness = 0.5, .noise = 0.5, .occlusion = 0.5};
   const auto criterion = loss::make_loss({}, {8, 16, 32}, options.input_size, {}, at::kCPU);
+  const ImageStore& images = cache.store("train", {Shrink::stored, options.input_size});
+  cache.decode();
   const auto all_batches = [&](const Runtime& where) {
-    ImageStore images(
-        dataset.splits.at("train"),
-        [&](const cv::Mat& image) { return resized(image, stored_size(image.size(), options.input_size)); },
-        make_budget(1));
-    visit_images(dataset,
-                 [&](const std::string&, std::size_t index, const cv::Mat& image) { images.add(index, image); });
     Loader loader(options, images, *criterion, where, 0);
     CHECK((loader.resident_bytes() > 0) == (where.is_tuned_gpu() || where.path == Path::tuned_as_on_gpu));
     std::vector<Tensor> tensors;

@@ -18,7 +18,7 @@ struct DetectorOptions {
   std::string device = "auto";         ///< "cpu", "cuda" or "cuda:N"
   std::string precision = "auto";      ///< "fp32", "bf16" or "fp16"
   std::optional<double> confidence;    ///< By default the one in the weights: where F1 peaked in validation
-  std::optional<double> iou;           ///< Limit for suppression; by default 0.7 for YOLOv8 and 0.45 for YOLOv5
+  std::optional<double> iou;           ///< For suppression; by default the weights' own, or 0.7 (v8), 0.45 (v5)
   std::optional<int> max_detections;   ///< By default there is no cap
   bool agnostic = false;               ///< Whether classes suppress each other
   std::optional<cv::Size> input_size;  ///< By default the size of training

@@ -1,6 +1,6 @@
 #pragma once
 
-// For researchers: register a module or a box loss under a name, then train, validate and export with it. Unlike
+// For researchers: register a module or a box loss under a name, then train, sweep, validate and export with it. Unlike
 // floret.hpp, this header exposes LibTorch. Link floret::extend. Register before anything else uses floret.
 
 #include <floret/floret.hpp>
@@ -10,6 +10,7 @@
 #include "loss/box_losses.hpp"
 #include "nn/module.hpp"
 #include "nn/registry.hpp"
+#include "sweep/sweep.hpp"
 #include "train/trainer.hpp"
 
 namespace floret {

@@ -5,6 +5,7 @@
 #include <c10/cuda/CUDAStream.h>
 
 #include <memory>
+#include <mutex>
 
 #include "ops/cuda.hpp"
 
@@ -39,6 +40,8 @@ void* current_stream(c10::Device device) { return c10::cuda::getCurrentCUDAStrea
 
 Recorder make_recorder() {
   return [pool = at::cuda::graph_pool_handle()](const std::function<void()>& work) {
+    static std::mutex recording;  // freeing memory in one thread would break a capture in another
+    const std::lock_guard lock(recording);
     // The graph cannot reuse what earlier eager steps left in the cache.
     c10::cuda::getCurrentCUDAStream().synchronize();
     c10::cuda::CUDACachingAllocator::emptyCache();

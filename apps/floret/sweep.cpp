@@ -1,0 +1,100 @@
+#include "sweep/sweep.hpp"
+
+#include <fmt/ranges.h>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "data/tokens.hpp"
+#include "only_positional.hpp"
+#include "ops/cuda.hpp"
+#include "report/comparison_formats.hpp"
+#include "sweep/slurm.hpp"
+#include "training_options.hpp"
+
+namespace floret::cli {
+namespace {
+
+const Shorthands sweep_shorthands = training_shorthands({});
+
+SweepOptions sweep_options(const Arguments& arguments) {
+  SweepOptions options{only_positional(arguments, "a sweep's file or name"),
+                       arguments.text("data"),
+                       arguments.text("out"),
+                       arguments.text("model", ""),
+                       arguments.text("recipe", ""),
+                       arguments.text("weights", ""),
+                       assignments(arguments, sweep_shorthands),
+                       arguments.integers(arguments.has("seed") ? "seed" : "seeds", ',')};
+  const std::string devices = arguments.text("devices", "");
+  for (const std::string_view device : fields_of(devices, ","))
+    options.devices.push_back((decimal_number(device) ? "cuda:" : "") + std::string(device));
+  if (arguments.has("jobs")) options.jobs = arguments.integer("jobs", 1);
+  if (arguments.has("shard")) {
+    const std::vector<int> shard = arguments.integers("shard", '/');
+    if (shard.size() != 2 || shard[0] < 0 || shard[1] < std::max(shard[0], 1))
+      reject("--shard is {}; it must be I/N, with I from 1 to N", excerpt(arguments.text("shard")));
+    options.shard = shard[0] % shard[1], options.shards = shard[1];  // so counting from 0 works too
+  }
+  return options;
+}
+
+int write_sbatch(const Arguments& arguments, const SweepOptions& options) {
+  if (arguments.has("shard") || arguments.integer("slurm", 0) < 1)
+    reject("--slurm takes a number of tasks, and no --shard");
+  const int runs = prepare_sweep(options), tasks = std::min(arguments.integer("slurm", 0), runs);
+  std::vector<std::string> command{fs::read_symlink("/proc/self/exe").string(), "sweep", options.sweep};
+  for (const auto& [name, values] : arguments.options)
+    for (const std::string& value : values)
+      if (name != "slurm" && name != "json") command.insert(command.end(), {"--" + name, value});
+  const bool on_cpu = arguments.text("device", "") == "cpu" || arguments.text("devices", "") == "cpu";
+  const fs::path script = options.folder / "sweep.sbatch";
+  write_file(script, sbatch_script(command, tasks, cuda::is_built && !on_cpu));
+  print_result(
+      arguments, {{"script", script.string()}, {"runs", runs}, {"tasks", tasks}},
+      fmt::format("{} runs in {} tasks are ready. Submit them with: sbatch {}\n", runs, tasks, script.string()));
+  return 0;
+}
+
+int run_sweep(const Arguments& arguments) {
+  const SweepOptions options = sweep_options(arguments);
+  if (arguments.has("slurm")) return write_sbatch(arguments, options);
+  const SweepSummary summary = sweep(options, stop_on_signal);
+  if (!summary.comparison) {
+    log_info("Interrupted. The same command continues it.");
+    return 1;
+  }
+  Json json = to_json(*summary.comparison);
+  json.update({{"trained", summary.trained},
+               {"reused", summary.reused},
+               {"failures", summary.failures},
+               {"seconds", summary.seconds},
+               {"working_seconds", summary.working_seconds},
+               {"images_per_second", summary.images / summary.seconds}});
+  print_result(arguments, json,
+               fmt::format("{}\nTrained {} runs and reused {} in {:.0f} s, at {:.1f} images/s in all. See {}.\n",
+                           to_terminal(*summary.comparison), summary.trained, summary.reused, summary.seconds,
+                           summary.images / summary.seconds, (options.folder / "report.html").string()));
+  if (summary.failures.empty()) return 0;
+  throw std::runtime_error(
+      fmt::format("{} runs failed:\n{}", summary.failures.size(), fmt::join(summary.failures, "\n")));
+}
+
+const Registration sweep_command{
+    {"sweep", "train an ablation's rows with several seeds, and compare them",
+     "wed-ablation|wed-grid|box-losses|cbam|yolov5-scales|FILE",
+     options_with({data_option,
+                   {"out", "DIR", "the sweep's folder; the runs that it already has are reused"},
+                   model_option,
+                   recipe_option,
+                   weights_option,
+                   {"seeds", "LIST", "such as 0,1,2"},
+                   {"seed", "N", "one seed alone, which gives no intervals"},
+                   {"jobs", "N", "runs at a time; by default one for each device"},
+                   {"devices", "LIST", "such as cuda:0,cuda:1"},
+                   {"shard", "I/N", "train only share I of N, beside other processes with the same folder"},
+                   {"slurm", "N", "check the sweep and write an sbatch script of N tasks, without training"}},
+                  sweep_shorthands),
+     run_sweep}};
+
+}  // namespace
+}  // namespace floret::cli

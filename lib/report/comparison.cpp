@@ -1,0 +1,70 @@
+#include "report/comparison.hpp"
+
+namespace floret {
+
+RunResult RunResult::of(const Scores& scores) {
+  RunResult result{scores.all, scores.classes, std::vector<float>(Curves::points)};
+  const auto labelled = std::ranges::count_if(scores.classes, [](const Score& score) { return score.labels > 0; });
+  for (const Curves& curves : scores.curves)
+    for (int i = 0; labelled > 0 && i < Curves::points; ++i)
+      result.precision_at_recall[i] += curves.precision_at_recall[i] / labelled;
+  return result;
+}
+
+RunResult RunResult::from_json(const Json& json) {
+  RunResult result{score_from_json(json), {}, json.at("precision_at_recall")};
+  for (const Json& score : json.at("classes")) result.classes.push_back(score_from_json(score));
+  return result;
+}
+
+Json RunResult::to_json() const {
+  Json json = floret::to_json(all);
+  for (const Score& score : classes) json["classes"].push_back(floret::to_json(score));
+  json["precision_at_recall"] = precision_at_recall;
+  return json;
+}
+
+std::optional<Estimate> mean_score(const ComparedRow& row, double Score::* field, std::optional<int> class_id) {
+  std::vector<double> values;
+  for (const auto& [seed, result] : row.results)
+    if (const Score& score = class_id ? result.classes.at(*class_id) : result.all; score.labels > 0)
+      values.push_back(score.*field);
+  return values.empty() ? std::nullopt : std::optional{estimate(values)};
+}
+
+std::optional<Estimate> paired_difference(const ComparedRow& row, const ComparedRow& reference, double Score::* field) {
+  const auto own = mean_score(row, field), other = mean_score(reference, field);
+  if (!own || !other) return {};
+  if (row.results.contains(ComparedRow::no_seed) || reference.results.contains(ComparedRow::no_seed))
+    return Estimate{own->mean - other->mean};
+  std::vector<double> differences;
+  for (const auto& [seed, result] : row.results)
+    if (reference.results.contains(seed))
+      differences.push_back(result.all.*field - reference.results.at(seed).all.*field);
+  return differences.empty() ? std::nullopt : std::optional{estimate(differences)};
+}
+
+std::vector<std::optional<double>> weighted_scores(const std::vector<ComparedRow>& rows) {
+  constexpr std::array weights{0.2, 0.3, 0.2, 0.2, -0.1};
+  std::map<std::size_t, std::array<double, weights.size()>> terms;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto precision = mean_score(rows[i], &Score::precision), recall = mean_score(rows[i], &Score::recall),
+               ap = mean_score(rows[i], &Score::ap50);
+    if (const RowCosts& costs = rows[i].costs; precision && recall && ap && costs.milliseconds && costs.megabytes)
+      terms[i] = {precision->mean, recall->mean, ap->mean, 1000 / *costs.milliseconds, *costs.megabytes};
+  }
+  std::vector<std::optional<double>> scores(rows.size());
+  for (const auto& [row, values] : terms) {
+    double sum = 0;
+    for (std::size_t term = 0; term < weights.size(); ++term) {
+      double low = values[term], high = low;
+      for (const auto& other : terms)
+        low = std::min(low, other.second[term]), high = std::max(high, other.second[term]);
+      if (high > low) sum += weights[term] * (values[term] - low) / (high - low);
+    }
+    scores[row] = sum;
+  }
+  return scores;
+}
+
+}  // namespace floret

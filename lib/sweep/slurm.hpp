@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace floret {
+
+/// An sbatch script for a job array, whose task I runs `command` with "--shard I/tasks" in the present folder.
+std::string sbatch_script(const std::vector<std::string>& command, int tasks, bool wants_gpu);
+
+}  // namespace floret

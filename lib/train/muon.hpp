@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ops/runtime.hpp"
+
+namespace floret {
+
+/// Each of [count, rows, columns] with its singular vectors kept and its singular values moved to about 1 (0.65 to
+/// 1.2), which is Muon's update (Jordan and others, 2024). The products are taken in `type`. Zero stays zero.
+Tensor orthogonalised(const Tensor& matrices, at::ScalarType type);
+
+}  // namespace floret
