@@ -43,7 +43,7 @@ for folder in "$@"; do
   for file in "$folder"/*.cpp; do
     case $folder in
       tests/fuzz | apps/examples) unit=$file ;;
-      tests/ops | tests/nn | tests/loss | tests/infer | tests/train | tests/support) unit=tests/networks ;;
+      tests/ops | tests/nn | tests/loss | tests/infer | tests/eval | tests/train | tests/sweep | tests/support) unit=tests/networks ;;
       *) unit=$folder ;;
     esac
     echo "#include \"$PWD/$file\"" >>"$work/${unit//\//_}.cpp"

@@ -5,6 +5,7 @@
 
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "metrics/statistics.hpp"
 #include "positioning.hpp"
 #include "stereo/depth_maps.hpp"
 #include "stereo/rectifier.hpp"
@@ -21,9 +22,10 @@ cv::Vec2d time_once(const std::function<void()>& work) {
   return {1000 * clock.seconds(), 1000.0 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC};
 }
 
-double median_time(std::vector<cv::Vec2d> times, int kind) {
-  std::ranges::sort(times, {}, [&](const cv::Vec2d& time) { return time[kind]; });
-  return times[times.size() / 2][kind];
+double median_time(const std::vector<cv::Vec2d>& times, int kind) {
+  std::vector<double> values(times.size());
+  std::ranges::transform(times, values.begin(), [&](const cv::Vec2d& time) { return time[kind]; });
+  return median(values);
 }
 
 int run_bench_locate(const Arguments& arguments) {

@@ -129,7 +129,8 @@ int dispatch(const std::vector<std::string>& words) {
   std::string name;
   for (auto word = words.begin(); word != words.end() && !word->starts_with('-') && *word != "help"; ++word) {
     name += *word;
-    if (const auto found = commands().find(name); found != commands().end())
+    const bool goes_on = word + 1 != words.end() && commands().contains(name + ' ' + word[1]);
+    if (const auto found = commands().find(name); found != commands().end() && !goes_on)
       return run_command(found->second, {word + 1, words.end()});
     name += ' ';
     if (std::ranges::none_of(commands(), [&](const auto& entry) { return entry.first.starts_with(name); })) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "eval/grad_cam.hpp"
 #include "export/export.hpp"
 #include "infer/detector_settings.hpp"
 #include "network_options.hpp"
@@ -14,11 +15,12 @@ int run_settings(const Arguments& arguments) {
   ValidationRequest validation;
   DetectorOptions prediction;
   ExportOptions exporting;
+  GradCamOptions explaining;
   Json json = Json::object();
   std::vector<std::vector<std::string>> rows{{"setting", "default", "meaning"}};
   std::string markdown = "| Setting | Default | Values | Meaning |\n|---|---|---|---|\n";
-  for (const SettingTable& table :
-       {training.settings(), validation.settings(), settings_of(prediction), exporting.settings()}) {
+  for (const SettingTable& table : {training.settings(), validation.settings(), settings_of(prediction),
+                                    exporting.settings(), explaining.settings()}) {
     for (const Setting& setting : table.settings()) {
       if (json.contains(setting.key)) continue;
       const Json value = setting.get();

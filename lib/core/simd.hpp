@@ -4,11 +4,14 @@
 #ifdef __CUDACC__
 #define FLORET_KERNEL __host__ __device__ __forceinline__
 #define FLORET_SIMD(...)
+#define FLORET_INDEPENDENT
 #else
 #define FLORET_KERNEL inline
 #define FLORET_PRAGMA(...) _Pragma(#__VA_ARGS__)
 /// Before a loop over channels, which are often only 16.
 #define FLORET_SIMD(...) FLORET_PRAGMA(omp simd simdlen(16) __VA_ARGS__)
+/// Before a loop of fixed length whose turns do not depend on each other.
+#define FLORET_INDEPENDENT FLORET_PRAGMA(omp simd)
 #endif
 
 namespace floret {

@@ -9,7 +9,8 @@ namespace floret {
 /// The network as it is written, which is the oracle for the other back ends.
 std::unique_ptr<Backend> make_plain_backend(nn::Network& network, const Runtime& runtime);
 
-/// The fused plan through ATen, on any device. With `as_graph`, a GPU replays it and the decoding as one CUDA graph.
+/// The fused plan through ATen, on any device. With `as_graph`, a GPU replays it, the decoding and the choice of
+/// candidates as one CUDA graph.
 std::unique_ptr<Backend> make_aten_backend(ops::Plan plan, const nn::Head& head, const Runtime& runtime, bool as_graph);
 
 Tensor run_node(const ops::Plan& plan, const ops::Node& node, const std::vector<Tensor>& inputs);

@@ -2,6 +2,7 @@
 
 #include "nn/module.hpp"
 #include "nn/registry.hpp"
+#include "ops/concatenation.hpp"
 
 namespace floret::nn {
 
@@ -13,10 +14,13 @@ using MakeAttention = std::function<std::shared_ptr<Block>(int channels)>;
 class Bottleneck : public TraceableBlock {
  public:
   Bottleneck(int channels, int first_kernel, bool residual, const MakeAttention& attention);
-  Tensor forward(const Tensor& x) override;
+  Tensor forward(const Tensor& x) override { return forward_into(x, nullptr, 0); }
+  /// Writes its result at channel `first` of `joined`, if that is given and it has no attention.
+  Tensor forward_into(const Tensor& x, ops::Concatenation* joined, std::int64_t first);
 
  private:
-  std::shared_ptr<Block> cv1_, cv2_, attention_;
+  std::shared_ptr<Conv> cv1_, cv2_;
+  std::shared_ptr<Block> attention_;
   bool residual_;
 };
 
@@ -26,8 +30,9 @@ class C2f : public TraceableBlock {
   Tensor forward(const Tensor& x) override;
 
  private:
-  std::shared_ptr<Block> cv1_, cv2_;
-  std::vector<std::shared_ptr<Block>> bottlenecks_;
+  std::shared_ptr<Conv> cv1_, cv2_;
+  std::vector<std::shared_ptr<Bottleneck>> bottlenecks_;
+  int half_;
 };
 
 class C3 : public TraceableBlock {
@@ -36,8 +41,9 @@ class C3 : public TraceableBlock {
   Tensor forward(const Tensor& x) override;
 
  private:
-  std::shared_ptr<Block> cv1_, cv2_, cv3_;
-  std::vector<std::shared_ptr<Block>> bottlenecks_;
+  std::shared_ptr<Conv> cv1_, cv2_, cv3_;
+  std::vector<std::shared_ptr<Bottleneck>> bottlenecks_;
+  int half_;
 };
 
 /// Some Ultralytics releases, 8.4.25 among them, build it without the first SiLU.

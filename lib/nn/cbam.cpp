@@ -1,5 +1,7 @@
 #include "nn/cbam.hpp"
 
+#include "ops/channel_gate.hpp"
+
 namespace floret::nn {
 
 /// Applied to each pixel of a map.
@@ -24,8 +26,8 @@ Cbam::Cbam(int channels)
 Tensor Cbam::forward(const Tensor& x) {
   // amax, unlike max and adaptive pooling, has a deterministic gradient on a GPU.
   const auto mlp = [&](const Tensor& pooled) { return expand_->forward(squeeze_->forward(pooled).relu()); };
-  const Tensor y = x * (mlp(ops::mean(x, {2, 3})) + mlp(x.amax({2, 3}, true))).sigmoid();
-  const Tensor summary = ops::concat({y.amax(1, true), y.mean(1, true)});
+  const auto [y, summary] =
+      ops::gate_and_summarise(x, (mlp(ops::mean(x, {2, 3})) + mlp(x.amax({2, 3}, true))).sigmoid());
   return y * spatial_norm_->forward(spatial_->forward(summary), false).sigmoid();
 }
 

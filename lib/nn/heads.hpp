@@ -36,9 +36,8 @@ class Head : public Module {
   virtual RawOutput assemble(const std::vector<Tensor>& maps) const = 0;
 
   /// Predictions are listed by level, then anchor, then cell.
-  Decoded decode(const RawOutput& raw) const {
-    return decode_rows(rows(raw), priors(raw.grid, raw.tensors[0].device()));
-  }
+  Decoded decode(const RawOutput& raw) const { return decode(raw, priors(raw.grid, raw.tensors[0].device())); }
+  Decoded decode(const RawOutput& raw, const Tensor& all_priors) const { return decode_rows(rows(raw), all_priors); }
   /// A row for each prediction: its cell's point and stride, and for v5 its anchor.
   virtual Tensor priors(const ops::CellGrid& grid, at::Device device) const = 0;
   /// Decodes any choice of predictions, from their logits, [batch, n, …], and their priors, [n, …].

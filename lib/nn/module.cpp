@@ -105,13 +105,17 @@ BatchNorm::BatchNorm(int channels, double eps, double momentum)
   register_buffer("num_batches_tracked", at::zeros({}, at::kLong));  // unused with a fixed momentum
 }
 
-Tensor BatchNorm::forward(const Tensor& x, bool silu) { return ops::batch_norm(x, state_, is_training(), silu); }
+Tensor BatchNorm::forward(const Tensor& x, bool silu, const ops::Sequel& sequel) {
+  return ops::batch_norm(x, state_, is_training(), silu, sequel);
+}
 
 Conv::Conv(int inputs, int outputs, int kernel, int stride, bool silu)
     : conv_(add<Convolution>("conv", inputs, outputs, kernel, stride, false)),
       bn_(add<BatchNorm>("bn", outputs, 1e-3, 0.03)),
       silu_(silu) {}
 
-Tensor Conv::forward(const Tensor& x) { return bn_->forward(conv_->forward(x), silu_); }
+Tensor Conv::forward_then(const Tensor& x, const ops::Sequel& sequel) {
+  return bn_->forward(conv_->forward(x), silu_, sequel);
+}
 
 }  // namespace floret::nn

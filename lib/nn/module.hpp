@@ -90,7 +90,7 @@ class Convolution : public TraceableBlock {
 class BatchNorm : public Module {
  public:
   BatchNorm(int channels, double eps, double momentum);
-  Tensor forward(const Tensor& x, bool silu);
+  Tensor forward(const Tensor& x, bool silu, const ops::Sequel& sequel = {});
 
  private:
   ops::BatchNormState state_;
@@ -100,7 +100,8 @@ class BatchNorm : public Module {
 class Conv : public TraceableBlock {
  public:
   Conv(int inputs, int outputs, int kernel = 1, int stride = 1, bool silu = true);
-  Tensor forward(const Tensor& x) override;
+  Tensor forward(const Tensor& x) override { return forward_then(x, {}); }
+  Tensor forward_then(const Tensor& x, const ops::Sequel& sequel);
 
  private:
   std::shared_ptr<Convolution> conv_;

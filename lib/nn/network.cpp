@@ -72,7 +72,7 @@ Network::Network(ModelConfig config, std::uint64_t seed) : config_(std::move(con
   if (config_.is_v5() && config_.anchors.empty()) config_.anchors = default_anchors(head_->strides());
 }
 
-std::vector<Tensor> Network::head_maps(const Tensor& images) {
+std::vector<Tensor> Network::head_maps(const Tensor& images, const std::function<void(int, Tensor&)>& visit) {
   std::vector<Tensor> maps(layers_.size());
   const auto take_inputs = [&](int index) {
     std::vector<Tensor> inputs;
@@ -85,6 +85,7 @@ std::vector<Tensor> Network::head_maps(const Tensor& images) {
     const Layer& layer = layers_[i];
     maps[i] = layer.block ? layer.block->run(take_inputs(i)[0]) : ops::concat(take_inputs(i));
     if (layer.attention) maps[i] = layer.attention->run(maps[i]);
+    if (visit) visit(i, maps[i]);
   }
   return head_->forward(take_inputs(std::ssize(layers_)));
 }

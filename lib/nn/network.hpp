@@ -12,7 +12,8 @@ class Network : public Module {
 
   /// Takes RGB from 0 to 1, with sides that are multiples of 32.
   RawOutput forward(const Tensor& images) { return head_->assemble(head_maps(images)); }
-  std::vector<Tensor> head_maps(const Tensor& images);
+  /// `visit` sees each layer's result, with its index, and may replace it.
+  std::vector<Tensor> head_maps(const Tensor& images, const std::function<void(int, Tensor&)>& visit = {});
 
   /// With nothing left to a default that a later release could change.
   const ModelConfig& config() const { return config_; }

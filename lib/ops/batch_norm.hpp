@@ -9,7 +9,16 @@ struct BatchNormState {
   double eps, momentum;
 };
 
+/// What a fused kernel can do with its result on the way out. Either may be undefined.
+struct Sequel {
+  Tensor residual;  ///< Is added
+  Tensor into;      ///< A part of a Concatenation, to hold it
+};
+
 /// Batch normalisation, then SiLU if asked. In training it uses the batch's statistics and updates the running ones.
-Tensor batch_norm(const Tensor& x, const BatchNormState& state, bool training, bool silu);
+Tensor batch_norm(const Tensor& x, const BatchNormState& state, bool training, bool silu, const Sequel& sequel = {});
+
+/// In place on a convolution's result: plus `bias`, SiLU if asked, then plus `residual` if it is defined.
+void finish_conv(const Tensor& y, const Tensor& bias, bool silu, const Tensor& residual);
 
 }  // namespace floret::ops

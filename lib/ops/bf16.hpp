@@ -3,6 +3,10 @@
 #include <cstdint>
 #include <cstring>
 
+#ifdef __CUDACC__
+#include <cuda_fp16.h>
+#endif
+
 #include "core/simd.hpp"
 
 namespace floret {
@@ -11,7 +15,7 @@ template <class To, class From>
 FLORET_KERNEL To same_bits(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  memcpy(&to, &from, sizeof to);
+  memcpy(static_cast<void*>(&to), &from, sizeof to);
   return to;
 }
 
@@ -28,5 +32,17 @@ FLORET_KERNEL void put(Bf16& place, float value) {
   const auto bits = same_bits<std::uint32_t>(value);
   place = static_cast<Bf16>((value == value ? bits + 0x7fffU + (bits >> 16U & 1U) : 0x7fc00000U) >> 16U);
 }
+
+/// Likewise for at::Half.
+enum class Fp16 : std::uint16_t {};
+
+#ifdef __CUDACC__
+using NativeFp16 = __half;
+#else
+using NativeFp16 = _Float16;
+#endif
+
+FLORET_KERNEL float widened(Fp16 value) { return same_bits<NativeFp16>(value); }
+FLORET_KERNEL void put(Fp16& place, float value) { place = same_bits<Fp16>(static_cast<NativeFp16>(value)); }
 
 }  // namespace floret

@@ -1,14 +1,12 @@
 #include "ops/ema.hpp"
 
-#include "ops/launch.hpp"
-#include "ops/ops.hpp"
+#include "ops/ema_fused.hpp"
+#include "ops/lines.hpp"
 #include "ops/recorder.hpp"
 #include "ops/sigmoid.hpp"
 
 namespace floret::ops {
 namespace {
-
-constexpr double ema_eps = 1e-5;
 
 // Groups are never moved into the batch, which would transpose the map; all per-group terms are per-channel vectors.
 Tensor ema_plain(const Tensor& x, const Tensor& local, const EmaWeights& weights) {
@@ -31,7 +29,8 @@ Tensor ema_plain(const Tensor& x, const Tensor& local, const EmaWeights& weights
   return x * sum_each_group(terms, groups).sigmoid();
 }
 
-/// Inference on one channels-last image, in three passes over it instead of a dozen.
+/// Inference on one channels-last image on the CPU, where ema_fused's many small operations would cost more than its
+/// passes.
 template <class T>
 class EmaImage {
  public:
@@ -184,15 +183,15 @@ Tensor ema_attention(const Tensor& x, const Tensor& local, const EmaWeights& wei
     return recorder->record(
         {x, local}, [&] { return Node{.op = Op::module, .run = run}; }, [&] { return at::empty_like(x); });
   }
-  if (!x.is_cpu() || PathScope::current() == Path::plain || at::GradMode::is_enabled() || Recorder::current())
-    return ema_plain(x, local, weights);
-  const Tensor pixels = kernel_input(to_nhwc(x)), local_pixels = to_nhwc(local).to(pixels.scalar_type()).contiguous();
+  if (!takes_kernels(x)) return ema_plain(x, local, weights);
+  if (wants_fine_items(x) || at::GradMode::is_enabled()) return ema_fused(x, local, weights);
+  const Tensor pixels = to_nhwc(x).contiguous(), local_pixels = to_nhwc(local).contiguous();
   const Tensor result = at::empty_like(pixels);
   with_element_type(pixels, [&]<class T>(T) {
     for (std::int64_t i = 0; i < x.size(0); ++i)
       EmaImage<T>(pixels[i], local_pixels[i], weights).run(elements<T>(result[i]));
   });
-  return from_nhwc(result).to(x.scalar_type());
+  return from_nhwc(result);
 }
 
 }  // namespace floret::ops

@@ -10,8 +10,19 @@
 
 namespace floret::ops {
 
-/// Runs `kernel` on `runs` × `run_length` items. On the CPU one thread takes a whole run, in order, so the items of a
-/// run may add into the same place without atomics.
+/// Runs `kernel` on `runs` × `run_length` items. One thread takes a whole run, in order, so the items of a run may add
+/// into the same place without atomics.
+template <class Kernel>
+void launch_on_cpu(std::int64_t runs, std::int64_t run_length, const Kernel& kernel) {
+  at::parallel_for(0, runs, 1, [&](std::int64_t begin, std::int64_t end) {
+    vectorised([&kernel, first = begin * run_length, last = end * run_length] {
+      const Kernel local = kernel;  // which no store can alias
+      for (std::int64_t item = first; item < last; ++item) local(item);
+    });
+  });
+}
+
+/// Likewise, or on a GPU with a thread for each item.
 template <class Kernel>
 void launch(at::Device device, std::int64_t runs, std::int64_t run_length, const Kernel& kernel) {
   if constexpr (cuda::is_built) {
@@ -20,11 +31,7 @@ void launch(at::Device device, std::int64_t runs, std::int64_t run_length, const
       return cuda::for_each(cuda::current_stream(device), runs * run_length, kernel);
     }
   }
-  at::parallel_for(0, runs, 1, [&](std::int64_t begin, std::int64_t end) {
-    vectorised([kernel, first = begin * run_length, last = end * run_length] {
-      for (std::int64_t item = first; item < last; ++item) kernel(item);
-    });
-  });
+  launch_on_cpu(runs, run_length, kernel);
 }
 
 /// Whether to split work into the many small items that a GPU needs.

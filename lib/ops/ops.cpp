@@ -1,19 +1,13 @@
 #include "ops/ops.hpp"
 
+#include "ops/lines.hpp"
 #include "ops/recorder.hpp"
+#include "ops/side_conv.hpp"
 
 namespace floret::ops {
 namespace {
 
 thread_local double counted_flops = 0;
-
-Tensor uncounted_conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
-  const auto type = x.scalar_type();
-  // This form takes cuDNN's switches as arguments, so a host program's global ones are neither read nor changed.
-  return at::_convolution(x, weight.to(type), bias.defined() ? bias.to(type) : bias, {stride, stride},
-                          {padding, padding}, {1, 1}, /*transposed=*/false, {0, 0}, /*groups=*/1, /*benchmark=*/false,
-                          /*deterministic=*/true, /*cudnn_enabled=*/true, /*allow_tf32=*/false);
-}
 
 /// Groups are a few channels wide, which convolution libraries run far slower than one dense kernel with zeros.
 Tensor block_diagonal(const Tensor& weight, std::int64_t groups) {
@@ -27,20 +21,30 @@ Tensor block_diagonal(const Tensor& weight, std::int64_t groups) {
 
 Tensor input_from_bytes(const Tensor& rgb, at::ScalarType type) { return from_nhwc(rgb.to(type).mul_(1 / 255.0)); }
 
-Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
+std::array<std::int64_t, 4> conv_shape(const Tensor& x, const Tensor& weight, int stride, int padding) {
   const auto side = [&](int axis) { return (x.size(axis) + 2 * padding - weight.size(axis)) / stride + 1; };
-  Tensor y =
-      Recorder::current()
-          ? recorded(
-                {x},
-                [&] {
-                  return Node{.op = Op::conv, .weight = weight, .bias = bias, .stride = stride, .padding = padding};
-                },
-                [&] {
-                  return at::empty({x.size(0), weight.size(0), side(2), side(3)}, x.options(),
-                                   at::MemoryFormat::ChannelsLast);
-                })
-          : uncounted_conv(x, weight, bias, stride, padding);
+  return {x.size(0), weight.size(0), side(2), side(3)};
+}
+
+Tensor uncounted_conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
+  const auto type = x.scalar_type();
+  // This form takes cuDNN's switches as arguments, so a host program's global ones are neither read nor changed.
+  return at::_convolution(x, weight.to(type), bias.defined() ? bias.to(type) : bias, {stride, stride},
+                          {padding, padding}, {1, 1}, /*transposed=*/false, {0, 0}, /*groups=*/1, /*benchmark=*/false,
+                          /*deterministic=*/true, /*cudnn_enabled=*/true, /*allow_tf32=*/false);
+}
+
+Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
+  Tensor y;
+  if (Recorder* recorder = Recorder::current())
+    y = recorder->record(
+        {x}, [&] { return Node{.op = Op::conv, .weight = weight, .bias = bias, .stride = stride, .padding = padding}; },
+        [&] { return at::empty(conv_shape(x, weight, stride, padding), x.options(), at::MemoryFormat::ChannelsLast); });
+  else if (takes_kernels(x) && wants_fine_items(x) && at::GradMode::is_enabled() && weight.requires_grad() &&
+           !bias.defined())
+    y = conv_with_side_gradient(x, weight, stride, padding);
+  else
+    y = uncounted_conv(x, weight, bias, stride, padding);
   counted_flops += 2.0 * y.numel() * weight.numel() / weight.size(0);
   return y;
 }

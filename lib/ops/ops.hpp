@@ -19,6 +19,10 @@ Tensor input_from_bytes(const Tensor& rgb, at::ScalarType type);
 /// `bias` may be undefined.
 Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding);
 
+/// ATen's convolution alone: neither recorded nor counted.
+Tensor uncounted_conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding);
+std::array<std::int64_t, 4> conv_shape(const Tensor& x, const Tensor& weight, int stride, int padding);
+
 /// Applies one small convolution, [q, q, k, k], to each run of q channels, keeping the map's size.
 Tensor conv_each_group(const Tensor& x, const Tensor& weight, const Tensor& bias);
 

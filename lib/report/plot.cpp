@@ -10,8 +10,8 @@
 namespace floret {
 namespace {
 
-constexpr int plot_width = 420, plot_height = 280;
-constexpr double frame_left = 48, frame_right = plot_width - 14, frame_top = 28, frame_bottom = plot_height - 38;
+constexpr int plot_width = 316, plot_height = 250;
+constexpr double frame_left = 42, frame_right = plot_width - 12, frame_top = 28, frame_bottom = plot_height - 38;
 
 /// Okabe and Ito's colours, which most colour-blind readers can tell apart, then the same with dashes.
 std::string stroke_of(std::size_t series) {

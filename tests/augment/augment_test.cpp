@@ -90,6 +90,28 @@ TEST_CASE("a mosaic equals pasting the images and warping the canvas") {
   }
 }
 
+TEST_CASE("a focused mosaic shows more labels, each on its pixels") {
+  cv::Mat image(96, 160, CV_8UC3, cv::Scalar::all(0));
+  image({72, 40, 12, 12}) = cv::Scalar::all(255);
+  const std::vector<Label> labels{{scaled({72, 40, 84, 52}, 1 / 160.F, 1 / 96.F), 0}};
+  AugmentOptions options = no_augmentation();
+  options.mosaic = 1;
+  std::array<std::size_t, 2> counts{};
+  for (const int focus : {0, 1}) {
+    options.focus = focus;
+    for (int seed = 0; seed < 100; ++seed) {
+      auto sample = drawn(options, image, seed, labels);
+      const cv::Mat result = rendered(sample, {image});
+      counts[focus] += sample.labels.size();
+      for (const auto& [box, class_id] : sample.labels)
+        CHECK(cv::checkRange(result({cv::Point2f{box.x1, box.y1}, cv::Point2f{box.x2, box.y2}}), true, nullptr, 255,
+                             256));
+    }
+  }
+  CHECK(counts[1] > 2 * counts[0]);
+  CHECK(counts[1] > 330);  // of 400; a sliver of a quadrant cannot hold one
+}
+
 TEST_CASE("colour jitter agrees with OpenCV's 8-bit HSV") {
   const cv::Mat image = noise_image({128, 64}, 1);
   AugmentOptions options = no_augmentation();

@@ -1,5 +1,6 @@
 #include <torch/csrc/autograd/autograd.h>
 
+#include "ops/channel_gate.hpp"
 #include "ops/dysample.hpp"
 #include "ops/ema.hpp"
 #include "support/tensors.hpp"
@@ -9,6 +10,10 @@ namespace {
 
 Tensor random_map(std::int64_t batch, std::int64_t channels, std::int64_t height, std::int64_t width) {
   return ops::from_nhwc(at::randn({batch, height, width, channels})).detach();
+}
+
+Tensor leaf(const Tensor& tensor, at::TensorOptions options) {
+  return tensor.to(options, /*non_blocking=*/false, /*copy=*/true).requires_grad_();
 }
 
 /// DySample by LibTorch's own sampler.
@@ -29,36 +34,87 @@ Tensor sample_with_grid(const Tensor& x, const Tensor& offsets) {
 }  // namespace
 
 TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double") {
+  FLORET_FOR_EACH_RUNTIME;
+  if (runtime.path == Path::plain) return;
   const auto channels = GENERATE(1, 24, 600);
   const auto type = GENERATE(at::kFloat, at::kBFloat16);
   CAPTURE(channels, type);
   at::manual_seed(channels);
   const Tensor x = (3 * random_map(3, channels, 37, 41) + 20).to(type);
-  const Tensor dy = random_map(3, channels + 5, 37, 41).to(type).narrow(1, 2, channels);  // as behind a concatenation
+  const Tensor dy = random_map(3, channels + 5, 37, 41).to(type);
   const Tensor weight = at::randn(channels), bias = at::randn(channels);
-  const auto run = [&](Path path, at::ScalarType map_type, at::ScalarType state_type) {
-    const PathScope scope(path);
-    const auto leaf = [](const Tensor& tensor, at::ScalarType to) {
-      return tensor.to(to, false, true).requires_grad_();
-    };
-    const ops::BatchNormState state{leaf(weight, state_type),
-                                    leaf(bias, state_type),
-                                    at::zeros(channels, state_type),
-                                    at::ones(channels, state_type),
+  const auto run = [&](const Runtime& where, at::ScalarType state_type) {
+    const PathScope scope(where.path);
+    const auto options = at::TensorOptions(state_type).device(where.device);
+    const ops::BatchNormState state{leaf(weight, options),
+                                    leaf(bias, options),
+                                    at::zeros(channels, options),
+                                    at::ones(channels, options),
                                     1e-3,
                                     0.9};
-    const Tensor input = leaf(x, map_type), y = ops::batch_norm(input, state, true, true);
-    std::vector<Tensor> results = torch::autograd::grad({y}, {input, state.weight, state.bias}, {dy.to(map_type)});
+    const Tensor input = leaf(x, options.dtype(where.type)), y = ops::batch_norm(input, state, true, true);
+    std::vector<Tensor> results = torch::autograd::grad(  // the gradient is as it is behind a concatenation
+        {y}, {input, state.weight, state.bias}, {dy.to(y.options()).narrow(1, 2, channels)});
     const at::NoGradGuard no_gradient;
     results.insert(results.end(),
                    {y, state.running_mean, state.running_var, ops::batch_norm(input, state, false, true)});
     return results;
   };
-  const auto expected = run(Path::plain, at::kDouble, at::kDouble), got = run(Path::tuned, type, at::kFloat);
+  const auto expected = run({at::kCPU, at::kDouble, Path::plain}, at::kDouble);
+  const auto got = run({runtime.device, type, runtime.path}, at::kFloat);
   for (std::size_t i = 0; i < got.size(); ++i) {
     CAPTURE(i);
     CHECK(error(got[i], expected[i]) < (got[i].scalar_type() == at::kFloat ? 2e-5 : 0x1p-8));
   }
+}
+
+TEST_CASE("fused EMA and CBAM's gate agree with their plain forms in both directions, and repeat exactly") {
+  FLORET_FOR_EACH_RUNTIME;
+  const int width = GENERATE(1, 3, 16);
+  const bool is_ema = GENERATE(true, false);
+  CAPTURE(width, is_ema);
+  at::manual_seed(width);
+  const Tensor x = random_map(2, 8 * width, 37, 9) + 1, dy = random_map(2, 8 * width, 37, 9);
+  const std::vector<Tensor> operands = is_ema
+                                           ? std::vector{x,
+                                                         random_map(2, 8 * width, 37, 9) + at::randn({8 * width, 1, 1}),
+                                                         at::randn({width, width, 1, 1}),
+                                                         at::randn(width),
+                                                         at::randn(width),
+                                                         at::randn(width)}
+                                           : std::vector{x, at::rand({2, 8 * width, 1, 1})};
+  const auto run = [&](const Runtime& where) {
+    const PathScope scope(where.path);
+    std::vector<Tensor> in = operands;
+    for (Tensor& operand : in) operand = leaf(operand, where.device);
+    const auto gated = [&] {
+      const auto [y, summary] = ops::gate_and_summarise(in[0], in[1]);
+      return y * summary.narrow(1, 0, 1) + summary.narrow(1, 1, 1);
+    };
+    const Tensor y = is_ema ? ops::ema_attention(in[0], in[1], {in[2], in[3], in[4], in[5]}) : gated();
+    std::vector<Tensor> results = torch::autograd::grad({y}, in, {dy.to(where.device)});
+    results.push_back(y);
+    return results;
+  };
+  const auto expected = run({.path = Path::plain}), got = run(runtime), again = run(runtime);
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    CAPTURE(i);
+    CHECK(error(got[i], expected[i]) < 5e-5);
+    CHECK(got[i].equal(again[i]));
+  }
+}
+
+TEST_CASE("a convolution's bias, SiLU and residual are finished in place in each number format") {
+  FLORET_FOR_EACH_RUNTIME;
+  const auto [type, step] =
+      GENERATE(table<at::ScalarType, double>({{at::kFloat, 2e-6}, {at::kBFloat16, 0x1p-8}, {at::kHalf, 0x1p-11}}));
+  const auto options = at::TensorOptions(type).device(runtime.device);
+  at::manual_seed(0);
+  const Tensor y = random_map(2, 24, 5, 11).to(options), bias = at::randn(24).to(options);
+  const Tensor residual = random_map(2, 30, 5, 11).to(options).narrow(1, 3, 24);
+  const Tensor expected = at::silu(y.to(at::kDouble) + bias.view({-1, 1, 1})) + residual;
+  ops::finish_conv(y, bias, true, residual);
+  CHECK(error(y, expected) < step);
 }
 
 TEST_CASE("DySample agrees with grid_sample, and its gradient repeats exactly") {

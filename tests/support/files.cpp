@@ -15,22 +15,4 @@ fs::path shared_file(const std::string& name) {
   return file;
 }
 
-TemporaryFolder::TemporaryFolder() {
-  std::string pattern = (fs::temp_directory_path() / "floret-test-XXXXXX").string();
-  if (!mkdtemp(pattern.data())) FAIL("cannot create " << pattern);
-  path_ = pattern;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
-fs::path TemporaryFolder::write(const fs::path& name, std::string_view bytes) const {
-  fs::path file = path_ / name;
-  fs::create_directories(file.parent_path());
-  write_file(file, bytes);
-  return file;
-}
-
 }  // namespace floret::test

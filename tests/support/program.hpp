@@ -1,21 +1,13 @@
 #pragma once
 
-#include <functional>
-#include <vector>
-
-#include "core/json.hpp"
+#include "core/process.hpp"
 
 namespace floret::test {
 
-struct Outcome {
-  int status = 0;  ///< The exit status, or minus the signal that ended it
-  std::string out, err;
-
-  Json json() const { return parse_json(out, "stdout"); }
-};
-
-/// Runs the floret program. If `signal_when` is given, it is polled, and `signal` is sent once it holds.
-Outcome run_floret(const std::vector<std::string>& words, const std::function<bool()>& signal_when = {},
-                   int signal = 0);
+inline Outcome run_floret(std::vector<std::string> words, const std::function<bool()>& signal_when = {},
+                          int signal = 0) {
+  words.insert(words.begin(), FLORET_PROGRAM);
+  return run_program(std::move(words), signal_when, signal);
+}
 
 }  // namespace floret::test

@@ -4,6 +4,7 @@
 
 #include "support/tensors.hpp"
 #include "train/anchors.hpp"
+#include "train/muon.hpp"
 
 namespace floret::test {
 
@@ -43,6 +44,38 @@ TEST_CASE("twelve iterations follow upstream's training loop") {
             1e-4);
     }
   }
+}
+
+TEST_CASE("Muon moves each normalised convolution along its gradient's singular vectors, by about its rate") {
+  FLORET_FOR_EACH_RUNTIME;
+  const c10::OptionalStreamGuard stream(training_stream(runtime));
+  const auto network = golden_weights("v8").build(), average = golden_weights("v8").build();
+  Optimiser optimiser({.kind = "muon", .muon_gain = 2, .muon_decay = 0.5}, *network, *average, runtime);
+  at::manual_seed(0);
+  for (int step = 1; step <= 3; ++step) {  // a GPU records the second, and replays the third
+    const nn::TensorMap before = nn::copied_to_cpu(network->state());
+    nn::TensorMap gradients;
+    Tensor loss = at::zeros({}, runtime.device);
+    for (const auto& weight : network->named_parameters())
+      loss = loss + (*weight * (gradients[weight.key()] = 1e-3 * at::randn(weight->sizes())).to(runtime.device)).sum();
+    optimiser.accumulate(loss);
+    optimiser.step({.lr = 0.1, .bias_lr = 0.1, .momentum = 0, .weight_decay = 0, .accumulate = 1}, step);
+    const nn::TensorMap after = nn::copied_to_cpu(network->state());
+    for (const auto& [name, gradient] : gradients) {
+      CAPTURE(name);
+      if (!name.ends_with(".conv.weight")) {
+        CHECK(error(after.at(name), before.at(name) - 0.1 * gradient) < 1e-6);
+        continue;
+      }
+      const auto [u, values, v] = at::linalg_svd(gradient.flatten(1), false);
+      const Tensor update = (before.at(name) * (1 - 0.2 * 0.5) - after.at(name)).flatten(1) / 0.2;
+      const Tensor core = u.t().mm(update).mm(v.t()) / std::sqrt(std::max(1.0, 1.0 * u.size(0) / v.size(1)));
+      const Tensor moved = core.diag().masked_select(values > 0.003 * values.norm());  // five steps lift those
+      CHECK((core - core.diag().diag()).abs().max().item<double>() < 1e-3);
+      CHECK((moved.min().item<double>() > 0.65 && moved.max().item<double>() < 1.21));
+    }
+  }
+  CHECK(orthogonalised(at::zeros({1, 3, 2}), at::kFloat).equal(at::zeros({1, 3, 2})));
 }
 
 TEST_CASE("a step whose gradient is not finite changes nothing, and in fp16 lowers the loss scale") {

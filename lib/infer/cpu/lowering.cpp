@@ -140,12 +140,12 @@ class Lowering {
   }
 
   void emit_conv(const Node& node) {
-    const bool needs_dense = !is_pointwise(node);
+    const bool needs_dense = needs_dense_maps(node, conv_type_);
     std::vector<Place> places{fetch(node.inputs[0], conv_type_, needs_dense)};
-    if (node.inputs.size() > 1) places.push_back(fetch(node.inputs[1], present_type(node.inputs[1]), true));
+    if (node.inputs.size() > 1) places.push_back(fetch(node.inputs[1], present_type(node.inputs[1]), needs_dense));
     // A value that a dense reader follows is copied either way, and is better not scattered first.
-    const auto wants_dense = [](const Node* reader) {
-      return reader->op == Op::max_pool || (reader->op == Op::conv && !is_pointwise(*reader));
+    const auto wants_dense = [&](const Node* reader) {
+      return reader->op == Op::max_pool || (reader->op == Op::conv && needs_dense_maps(*reader, conv_type_));
     };
     const int output = node.outputs[0];
     places.push_back(destination(output, stored_type(output),

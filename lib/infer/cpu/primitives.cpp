@@ -3,6 +3,8 @@
 #include <dnnl.hpp>
 
 #include "infer/cpu/cpu_backend.hpp"
+#include "infer/cpu/direct_conv.hpp"
+#include "infer/cpu/quantised_weights.hpp"
 
 namespace floret::cpu {
 namespace {
@@ -70,18 +72,17 @@ struct ConvWeights {
   Tensor weight, bias, scales;
 };
 
-/// Each input channel's scale moves into the weights, which then get one scale for each output channel.
-ConvWeights quantised(const ops::Node& conv, const std::vector<Quantisation>& channels) {
-  std::vector<float> scales, zeros;
-  for (const Quantisation& channel : channels) scales.push_back(channel.scale), zeros.push_back(channel.zero);
+ConvWeights int8_weights(const ops::Node& conv, const std::vector<Quantisation>& channels) {
   // Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights would overflow.
-  const int limit = has_isa(dnnl::cpu_isa::avx512_core_vnni) || has_isa(dnnl::cpu_isa::avx2_vnni) ? 127 : 63;
-  const Tensor weight = conv.weight * at::tensor(scales).view({-1, 1, 1});
-  const Tensor steps = weight.abs().amax({1, 2, 3}).clamp_min(1e-20) / limit;
-  const Tensor levels = (weight / steps.view({-1, 1, 1, 1})).round();
-  // Without padding, the zero points are a constant term.
-  const Tensor offset = (levels * at::tensor(zeros).view({-1, 1, 1})).sum({1, 2, 3}) * steps;
-  return {levels.to(at::kChar), conv.padding == 0 ? conv.bias - offset : conv.bias, steps};
+  const bool has_vnni = has_isa(dnnl::cpu_isa::avx512_core_vnni) || has_isa(dnnl::cpu_isa::avx2_vnni);
+  const auto [levels, steps, offset] = quantised(conv, channels, has_vnni ? 127 : 63);
+  return {levels, conv.padding == 0 ? conv.bias - offset : conv.bias, steps};  // oneDNN pads with zeros
+}
+
+/// oneDNN is left with fp32, with older processors, and with those whose matrix units outrun AVX-512.
+bool prefers_direct(at::ScalarType type) {
+  return has_direct_conv && type != at::kFloat && has_isa(dnnl::cpu_isa::avx512_core_bf16) &&
+         !has_isa(dnnl::cpu_isa::avx512_core_amx);
 }
 
 /// SiLU, the residual sum, and the mapping on to the output's bytes.
@@ -114,11 +115,18 @@ bool is_pointwise(const ops::Node& conv) {
   return conv.weight.size(2) == 1 && conv.stride == 1 && conv.inputs.size() == 1;
 }
 
+bool needs_dense_maps(const ops::Node& conv, at::ScalarType input_type) {
+  return !is_pointwise(conv) && !prefers_direct(input_type);
+}
+
 Kernel make_conv(const ops::Node& conv, const std::vector<MapView>& maps,
                  const std::vector<Quantisation>& input_channels) {
   const MapView &input = maps.front(), &output = maps.back();
+  if constexpr (has_direct_conv) {
+    if (prefers_direct(input.type)) return make_direct_conv(conv, maps, input_channels);
+  }
   const bool is_int8 = input.type == at::kByte, as_product = !input.is_dense() || !output.is_dense();
-  auto [weight, bias, scales] = is_int8 ? quantised(conv, input_channels) : ConvWeights{conv.weight, conv.bias, {}};
+  auto [weight, bias, scales] = is_int8 ? int8_weights(conv, input_channels) : ConvWeights{conv.weight, conv.bias, {}};
   if (as_product) weight = weight.flatten(1).t(), bias = bias.unsqueeze(0);
 
   Arguments arguments;

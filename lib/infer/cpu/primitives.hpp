@@ -1,6 +1,6 @@
 #pragma once
 
-// oneDNN's kernels, each set up once for the layouts of its maps.
+// The kernels of convolution and pooling, each set up once for the layouts of its maps.
 
 #include "infer/cpu/map_view.hpp"
 #include "ops/plan.hpp"
@@ -10,8 +10,10 @@ namespace floret::cpu {
 /// Takes maps of the layouts that it was made for: the inputs, then the output.
 using Kernel = std::function<void(const std::vector<MapView>&)>;
 
-/// Whether a convolution can read and write runs of channels. The others need dense maps.
 bool is_pointwise(const ops::Node& conv);
+
+/// If not, the convolution can read and write runs of channels.
+bool needs_dense_maps(const ops::Node& conv, at::ScalarType input_type);
 
 /// An input of bytes makes it an int8 convolution, and `input_channels` then gives each channel's quantisation. Only
 /// a pointwise one's may differ.

@@ -12,8 +12,8 @@ SparseBranch::SparseBranch(const std::vector<ops::Node>& convs, const MapView& i
                             .weight = ops::to_nhwc(conv.weight).reshape({outputs, inputs, 1, 1}),
                             .bias = conv.bias,
                             .silu = conv.silu};
-    const MapView patches{input.type, 1, block_rows, inputs, inputs};
-    const MapView block{&conv == &convs.back() ? at::kFloat : input.type, 1, block_rows, outputs, outputs};
+    const MapView patches{input.type, block_rows / 10, 10, inputs, inputs};
+    const MapView block{&conv == &convs.back() ? at::kFloat : input.type, block_rows / 10, 10, outputs, outputs};
     stages_.push_back({conv.padding,
                        make_conv(product, {patches, block}),
                        patches,

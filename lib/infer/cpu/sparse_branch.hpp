@@ -15,7 +15,7 @@ class SparseBranch {
   Tensor run(const std::vector<int>& cells);
 
  private:
-  static constexpr int block_rows = 64;
+  static constexpr int block_rows = 40;
 
   /// A convolution as a product of blocks of gathered patches with its weights.
   struct Stage {

@@ -1,4 +1,4 @@
-#include "support/program.hpp"
+#include "core/process.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -8,25 +8,23 @@
 #include <csignal>
 #include <thread>
 
-#include "support/files.hpp"
+#include "core/temporary_folder.hpp"
 
-namespace floret::test {
+namespace floret {
 
-Outcome run_floret(const std::vector<std::string>& words, const std::function<bool()>& signal_when, int signal) {
+Outcome run_program(std::vector<std::string> words, const std::function<bool()>& signal_when, int signal) {
   const TemporaryFolder folder;
-  std::vector<std::string> all{FLORET_PROGRAM};
-  all.insert(all.end(), words.begin(), words.end());
-  std::vector<char*> argv(all.size() + 1);
-  for (std::size_t i = 0; i < all.size(); ++i) argv[i] = all[i].data();
+  std::vector<char*> argv(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, (folder / "out").c_str(), O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, (folder / "err").c_str(), O_WRONLY | O_CREAT, 0600);
   pid_t child = 0;
-  const int error = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw std::system_error(error, std::generic_category(), all[0]);
+  if (error != 0) throw std::system_error(error, std::generic_category(), words[0]);
 
   int status = 0;
   for (bool waits_to_signal = bool(signal_when); waitpid(child, &status, waits_to_signal ? WNOHANG : 0) == 0;) {
@@ -37,4 +35,4 @@ Outcome run_floret(const std::vector<std::string>& words, const std::function<bo
           read_file(folder / "err")};
 }
 
-}  // namespace floret::test
+}  // namespace floret

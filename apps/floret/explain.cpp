@@ -1,0 +1,39 @@
+#include "core/error.hpp"
+#include "media/explain_sources.hpp"
+#include "network_options.hpp"
+
+namespace floret::cli {
+namespace {
+
+const Shorthands explain_shorthands = with_runtime(
+    {{{"method", "M", "grad-cam, or hires-cam, which keeps small targets sharp"}, "explain.method"},
+     {{"conf", "X", "explain the predictions above this; by default the weights' own"}, "explain.confidence"},
+     {imgsz_option, "explain.imgsz"}});
+
+int run_explain(const Arguments& arguments) {
+  if (arguments.positional.empty()) reject("give at least one image or folder");
+  const std::vector<std::string> weights = arguments.all("weights");
+  if (weights.empty()) reject("--weights is required");
+  GradCamOptions options{.layers = arguments.all("layer"), .class_name = arguments.text("class", "")};
+  assign_all(options.settings(), arguments, explain_shorthands);
+  const fs::path folder = arguments.text("out");
+  const std::vector<fs::path> pictures =
+      explain_sources({weights.begin(), weights.end()}, options,
+                      list_media({arguments.positional.begin(), arguments.positional.end()}), folder);
+  print_result(arguments, {{"pictures", pictures}},
+               fmt::format("Explained {} images. See {}.\n", pictures.size(), (folder / "report.html").string()));
+  return 0;
+}
+
+const Registration explain_command{
+    {"explain", "draw heat maps of where models find their evidence", "SOURCE...",
+     options_with(
+         {{"weights", "W", "a model; repeat it to set several side by side"},
+          {"layer", "L", "an index or a role from 'floret info'; may be repeated; by default the head's inputs"},
+          {"class", "C", "a name or a number; by default any"},
+          {"out", "DIR", "a new folder for the pictures and report.html"}},
+         explain_shorthands),
+     run_explain}};
+
+}  // namespace
+}  // namespace floret::cli

@@ -1,0 +1,152 @@
+#include "ops/ema_fused.hpp"
+
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "ops/ema_kernel.hpp"
+#include "ops/lines.hpp"
+
+namespace floret::ops {
+namespace {
+
+/// What the forward pass finds and the backward pass needs. The small tensors are packed fp32, […, channels].
+struct EmaState {
+  enum Part {
+    x,
+    local,
+    gate_weight,
+    norm_weight,
+    norm_bias,
+    row_means,
+    column_means,
+    row_gates,
+    column_gates,
+    mean,
+    inverse_deviation,
+    norm_share,
+    local_share,
+    gated_share,
+    constant,
+    parts
+  };
+  std::vector<Tensor> of;
+
+  double pixels() const { return static_cast<double>(of[x].size(2) * of[x].size(3)); }
+  Tensor by_group(const Tensor& values) const { return values.reshape({-1, of[norm_bias].size(0)}); }
+  Tensor by_channel(const Tensor& values) const { return values.reshape({-1, of[x].size(1)}); }
+  ChannelTable table(Part part) const { return table_of(by_channel(of[part])); }
+
+  template <class T>
+  EmaCentred<T> centred() const {
+    return {map_of<T>(of[x]), table(row_gates), table(column_gates), table(mean)};
+  }
+
+  template <class T, bool backward>
+  void mix(const Tensor& y, Map<T> dy, Map<T> dt) const {
+    const unsigned height = y.size(2), width = y.size(3);
+    const int group = of[norm_bias].size(0);
+    const auto kernel = [&]<int lanes>() {
+      return EmaMix<T, backward, lanes>{
+          centred<T>(),       map_of<T>(of[local]), map_of<T>(y), dy,    dt,   table(local_share),
+          table(gated_share), table(constant),      height,       width, group};
+    };
+    if (!wants_fine_items(y) && y.size(1) % 16 == 0 && 16 % group == 0)
+      launch_on_cpu(y.size(0) * height, width * y.size(1) / 16, kernel.template operator()<16>());
+    else
+      launch(y.device(), y.size(0) * height, width * y.size(1) / group, kernel.template operator()<0>());
+  }
+
+  /// A term of over_lines' sums, for each line or each image, as rows of one group.
+  Tensor by_line(const Tensor& sums, int term) const { return by_group(sums.select(3, term).sum(2)); }
+  Tensor by_image(const Tensor& sums, int term) const { return by_group(sums.select(3, term).sum({1, 2})); }
+
+  template <class T>
+  Tensor forward(const Tensor& gate_bias) {
+    const EmaInputSums<T> inputs{map_of<T>(of[x]), map_of<T>(of[local])};
+    const Tensor rows = over_lines(of[x], inputs), columns = over_lines(of[x], inputs, Lines::columns);
+    of[row_means] = by_line(rows, 0) / of[x].size(3), of[column_means] = by_line(columns, 0) / of[x].size(2);
+    of[row_gates] = at::linear(of[row_means], of[gate_weight].flatten(1), gate_bias).sigmoid_();
+    of[column_gates] = at::linear(of[column_means], of[gate_weight].flatten(1), gate_bias).sigmoid_();
+    of[norm_share] = (by_image(rows, 1) / pixels()).softmax(1);
+
+    // Moments are taken about a guess at the mean, so that a large mean does not cancel the variance.
+    const auto over_image = [&](const Tensor& lines) {
+      return by_group(lines.view({of[x].size(0), -1, of[x].size(1)}).mean(1));
+    };
+    of[mean] = over_image(of[row_means] * of[row_gates]) * over_image(of[column_gates]);
+    const Tensor moments = over_lines(of[x], centred<T>()), offset = by_image(moments, 0) / pixels();
+    of[mean] += offset;
+    of[inverse_deviation] = ((by_image(moments, 1) / pixels() - offset.square()).clamp_min(0) + ema_eps).rsqrt();
+    of[local_share] = of[norm_bias].softmax(0).repeat(of[x].size(1) / of[norm_bias].size(0));
+    of[gated_share] = of[norm_share] * of[norm_weight] * of[inverse_deviation];
+    of[constant] = of[norm_share] * of[norm_bias];
+    Tensor y = empty_map_like(of[x]);
+    mix<T, false>(y, {}, {});
+    return y;
+  }
+
+  /// With respect to x, local, and the weights in the order of EmaWeights.
+  template <class T>
+  std::vector<Tensor> backward(const Tensor& dy) const {
+    const Tensor direct = empty_map_like(dy), dt = empty_map_like(dy), dx = empty_map_like(dy),
+                 d_local = empty_map_like(dy);
+    mix<T, true>(direct, map_of<T>(dy), map_of<T>(dt));
+    const Tensor sums = over_lines(dy, EmaShareGradients<T>{centred<T>(), map_of<T>(of[local]), map_of<T>(dt)});
+    const Tensor d_standardised = by_image(sums, 1) * of[inverse_deviation], d_constant = by_image(sums, 2);
+    const Tensor d_local_mean =
+        at::_softmax_backward_data(d_standardised * of[norm_weight] + d_constant * of[norm_bias], of[norm_share], 1,
+                                   at::kFloat) /
+        pixels();
+    const Tensor d_norm_bias =
+        (d_constant * of[norm_share]).sum(0) +
+        at::_softmax_backward_data(by_image(sums, 0).sum(0), of[norm_bias].softmax(0), 0, at::kFloat);
+
+    const Tensor through_mean = d_constant / pixels(),
+                 through_variance = d_standardised * of[inverse_deviation] / pixels();
+    const EmaGateGradient<T> gated{centred<T>(), map_of<T>(dt), table(gated_share), table_of(by_channel(through_mean)),
+                                   table_of(by_channel(through_variance))};
+    const Tensor d_rows = by_line(over_lines(dy, gated), 0) * (1 - of[row_gates]);
+    const Tensor d_columns = by_line(over_lines(dy, gated, Lines::columns), 0) * (1 - of[column_gates]);
+    const Tensor through_rows = d_rows.mm(of[gate_weight].flatten(1)) / dy.size(3);
+    const Tensor through_columns = d_columns.mm(of[gate_weight].flatten(1)) / dy.size(2);
+    over_lines(dy, EmaInputGradients<T>{gated, map_of<T>(direct), map_of<T>(dx), map_of<T>(d_local),
+                                        table_of(by_channel(through_rows)), table_of(by_channel(through_columns)),
+                                        table(local_share), table_of(by_channel(d_local_mean))});
+    const Tensor d_gate_weight = d_rows.t().mm(of[row_means]) + d_columns.t().mm(of[column_means]);
+    return {dx,
+            d_local,
+            d_gate_weight.view_as(of[gate_weight]),
+            d_rows.sum(0) + d_columns.sum(0),
+            (d_standardised * of[norm_share]).sum(0),
+            d_norm_bias};
+  }
+};
+
+struct FusedEma : torch::autograd::Function<FusedEma> {
+  using Context = torch::autograd::AutogradContext;
+
+  static Tensor forward(Context* context, const Tensor& x, const Tensor& local, const Tensor& gate_weight,
+                        const Tensor& gate_bias, const Tensor& norm_weight, const Tensor& norm_bias) {
+    EmaState state{{x, local, gate_weight, norm_weight, norm_bias}};
+    state.of.resize(EmaState::parts);
+    Tensor y;
+    with_element_type(x, [&]<class T>(T) { y = state.forward<T>(gate_bias); });
+    context->save_for_backward(state.of);
+    return y;
+  }
+
+  static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
+    const EmaState state{context->get_saved_variables()};
+    std::vector<Tensor> gradients;
+    with_element_type(incoming[0], [&]<class T>(T) { gradients = state.backward<T>(with_pixel_pitch(incoming[0])); });
+    return gradients;
+  }
+};
+
+}  // namespace
+
+Tensor ema_fused(const Tensor& x, const Tensor& local, const EmaWeights& weights) {
+  return FusedEma::apply(with_pixel_pitch(x), with_pixel_pitch(local), weights.gate_weight, weights.gate_bias,
+                         weights.norm_weight, weights.norm_bias);
+}
+
+}  // namespace floret::ops

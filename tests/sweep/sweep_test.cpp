@@ -1,0 +1,155 @@
+#include "sweep/sweep.hpp"
+
+#include <floret/extend.hpp>
+
+#include "support/shapes.hpp"
+#include "support/tensors.hpp"
+#include "sweep/sweep_plan.hpp"
+#include "train/loader.hpp"
+#include "train/run_setup.hpp"
+
+namespace floret::test {
+namespace {
+
+SweepOptions tiny_sweep(const TemporaryFolder& folder, const std::string& text) {
+  return {.sweep = folder.write("sweep.json", text),
+          .data = folder / "shapes/data.yaml",
+          .folder = folder / "out",
+          .settings = {"model.width=0.0625", "train.epochs=1", "train.batch=4", "train.imgsz=64"},
+          .seeds = {0, 1}};
+}
+
+}  // namespace
+
+TEST_CASE("the shipped sweeps are the papers' rows") {
+  const auto settings_of = [](TrainOptions options) { return options.settings().values(); };
+  const auto preset = [&](const char* model) { return settings_of(options_for(model, "", "default")); };
+  const SweepPlan ladder = plan_sweep({"wed-ablation"}), grid = plan_sweep({"wed-grid"}), cbam = plan_sweep({"cbam"});
+  CHECK(ladder.seeds == std::vector{0, 1, 2});
+  REQUIRE(ladder.rows.size() == 5);
+  CHECK(settings_of(ladder.rows[0].options) == preset("yolov8n"));
+  CHECK(ladder.rows[2].switches == std::set<std::string>{"WIoU", "DySample"});
+  CHECK(settings_of(ladder.rows[4].options) == preset("wed-yolo"));
+  CHECK(settings_of(cbam.rows.at(1).options) == preset("c-yolov5m"));
+  std::set<Json> distinct;
+  for (const PlannedRow& row : grid.rows) distinct.insert(settings_of(row.options));
+  CHECK(distinct.size() == 16);
+  for (const PlannedRow& row : ladder.rows) CHECK(distinct.contains(settings_of(row.options)));
+  CHECK(plan_sweep({"box-losses"}).rows.at(2).options.loss.box == "siou");
+  const SweepPlan scales = plan_sweep({"yolov5-scales"});
+  CHECK(settings_of(scales.rows.at(4).options) == preset("yolov5x"));
+  CHECK(scales.has_weighted_score);
+}
+
+TEST_CASE("for one seed, a sweep's rows get the same batches and start their shared layers alike") {
+  const TemporaryFolder folder;
+  ImageCache cache(read_dataset(write_shapes(folder, 8, 2), {}), 1);
+  std::vector<Tensor> first_batches;
+  nn::TensorMap first_seen;
+  std::size_t shared = 0;
+  for (PlannedRow row : plan_sweep({.sweep = "wed-ablation", .settings = {"train.imgsz=64", "train.batch=4"}}).rows) {
+    row.options.seed = 1;
+    resolve_options(row.options, cache.dataset(), nullptr);
+    const ImageStore& images = training_images(cache, row.options);
+    cache.decode();
+    const auto network = initial_network(row.options, images, nullptr);
+    for (const auto& [name, tensor] : network->state()) {
+      const auto [seen, is_new] = first_seen.emplace(network->role_name(name), tensor);
+      if (is_new || seen->second.sizes() != tensor.sizes()) continue;
+      CAPTURE(row.name, name);
+      CHECK(seen->second.equal(tensor));
+      ++shared;
+    }
+    const auto criterion =
+        loss::make_loss(network->config(), network->head().strides(), {64, 64}, row.options.loss, at::kCPU);
+    Loader loader(row.options, images, *criterion, {}, 0);
+    const Tensor batches = at::cat({loader.next()[0], loader.next()[0], loader.next()[0]});
+    first_batches.push_back(batches);
+    CHECK(batches.equal(first_batches[0]));
+  }
+  CHECK(shared > 1200);
+}
+
+TEST_CASE("a faulty sweep is refused before any run") {
+  const TemporaryFolder folder;
+  write_shapes(folder, 4, 2);
+  const auto [rows, cause] = GENERATE(table<std::string, std::string>(
+      {{R"("rows": [{"name": "a"}, {"name": "b", "set": {"loss.bxo": "siou"}}])",
+        "row 'b': set: unknown setting 'loss.bxo'"},
+       {R"("rows": [{"name": "a"}, {"name": "b", "set": {"model.backbone_block": "c2f-ema", "model.ema_groups": 7}}])",
+        "row 'b': model.ema_groups"},
+       {R"("rows": [{"name": "a"}, {"name": "b", "weights": "absent.pt"}])", "absent.pt"},
+       {R"("rows": [{"name": "a"}, {"name": "a"}])", "two rows are called 'a'"},
+       {R"("rows": [{"name": "a", "set": {"train.seed": 4}}])", "--seeds"},
+       {R"("rows": [{"name": "a"}], "others": [{"name": "b"}])", "needs its detections on val"},
+       {R"("ladders": [])", "did you mean 'ladder'"},
+       {R"("grid": [{"key": "optimiser.lr", "values": [0.1, -1]}])", "optimiser.lr is -1"}}));
+  CHECK_THROWS_WITH(sweep(tiny_sweep(folder, R"({"model": "yolov8n", )" + rows + "}")), ContainsSubstring(cause));
+  CHECK_FALSE(fs::exists(folder / "out/a-seed0"));
+}
+
+TEST_CASE("a sweep reuses what it has, carries on past a failure, and refuses another sweep's folder") {
+  const TemporaryFolder folder;
+  write_shapes(folder, 4, 2);
+  register_box_loss("broken", [](const loss::BoxPairs&, const loss::BoxLossContext&) -> loss::BoxLossValues {
+    throw std::runtime_error("a fault of the user's");
+  });
+  SweepOptions options = tiny_sweep(folder, R"({"model": "yolov8n", "rows": [{"name": "a"}]})");
+  CHECK(sweep(options).trained == 2);
+  const auto written = fs::last_write_time(folder / "out/a-seed0/best.safetensors");
+
+  options = tiny_sweep(folder, R"({"model": "yolov8n", "rows": [{"name": "bad", "set": {"loss.box": "broken"}},
+                                   {"name": "renamed"}, {"name": "a", "set": {"loss.box": "siou"}}]})");
+  options.seeds = {0, 1, 2}, options.jobs = 2;
+  const SweepSummary grown = sweep(options);
+  CHECK(std::tuple{grown.trained, grown.reused, grown.failures.size()} == std::tuple{4, 2, 3U});
+  CHECK(fs::last_write_time(folder / "out/a-seed0/best.safetensors") == written);
+  CHECK(read_json(folder / "out/a-seed0-2/config.json")["settings"]["loss"]["box"] == "siou");
+  CHECK(grown.comparison->rows[1].results.size() == 3);
+  CHECK(grown.comparison->rows[2].costs.milliseconds > 0);
+  CHECK_THAT(read_file(folder / "out/report.md"), ContainsSubstring("bad, seed 2, failed: a fault of the user's"));
+  loss::box_losses().erase("broken");
+
+  options = tiny_sweep(folder, R"({"model": "yolov8n", "rows": [{"name": "a"}]})");
+  options.folder = folder / "other";
+  sweep(options);
+  options.settings.emplace_back("train.epochs=2");
+  CHECK_THROWS_WITH(sweep(options), ContainsSubstring("train.epochs is 1 there and 2 now"));
+  options.settings.pop_back();
+  folder.write("shapes/labels/train/0.txt", "");
+  CHECK_THROWS_WITH(sweep(options), ContainsSubstring("other images or labels"));
+  options.folder = folder / "shapes";
+  CHECK_THROWS_WITH(sweep(options), ContainsSubstring("already holds files"));
+}
+
+TEST_CASE("a sweep scores on test at val's confidence, and another detector by the same rules") {
+  const TemporaryFolder folder;
+  write_shapes(folder, 48, 24);
+  for (int i = 60; i < 72; ++i)
+    for (const auto& [kind, extension] : {std::pair{"images", "png"}, {"labels", "txt"}}) {
+      fs::create_directories(folder / "shapes" / kind / "test");
+      fs::rename(folder / fmt::format("shapes/{}/val/{}.{}", kind, i, extension),
+                 folder / fmt::format("shapes/{}/test/{}.{}", kind, i, extension));
+    }
+  folder.write("shapes/data.yaml", "train: images/train\nval: images/val\ntest: images/test\nnames: [red, blue]\n");
+  const std::string base = R"({"model": "yolov8n", "recipe": "field", "rows": [{"name": "a"}])";
+  SweepOptions options = tiny_sweep(folder, base + "}");
+  options.settings = {"model.width=0.125", "train.epochs=14", "train.batch=4", "train.imgsz=96", "train.val_every=7"};
+  options.seeds = {0};
+  const Score table = sweep(options).comparison->rows[0].results.at(0).all;
+  CHECK(table.ap50 > 0.7);
+
+  ValidationRequest request{
+      .data = options.data, .weights = folder / "out/a-seed0/best.safetensors", .out = folder / "val"};
+  request.options.confidence = validate(request).scores.confidence;
+  request.split = "test", request.out = folder / "test";
+  CHECK(to_json(validate(request).scores.all) == to_json(table));
+
+  folder.write("sweep.json",
+               base + R"(, "others": [{"name": "b", "val": "val/detections.json", "test": "test/detections.json"}]})");
+  const Score outsider = sweep(options).comparison->rows.at(1).results.at(ComparedRow::no_seed).all;
+  for (const ScoreColumn& column : score_columns)
+    CHECK_THAT(outsider.*column.field, WithinAbs(table.*column.field, 1e-6));
+}
+
+}  // namespace floret::test
