@@ -3,12 +3,15 @@
 #   gpu-check.sh tests              all tests, on both GPU paths; a skipped test is a failure
 #   gpu-check.sh speed              training speed of the three models, on both GPU paths
 #   gpu-check.sh accuracy [PATH]    100 epochs on cherry for each model and seed; PATH is tuned (the default) or plain
+#   gpu-check.sh field [PATH]       the field recipe with three seeds, as sweeps with one job and with three
+#   gpu-check.sh inference          image to boxes for the three models, on both GPU paths
+#   gpu-check.sh sanitize           the kernels' tests under compute-sanitizer
 # FLORET_SHARED names the reference folder (default ../shared). If CMAKE_PREFIX_PATH is set, as on an offline host with
 # PyTorch, the libraries come from there and nothing is installed.
 # FLORET_DEVICE (default cuda) chooses the device, and FLORET_TRAIN_ARGS adds options to each training run.
 set -euo pipefail
 stage=${1:-}
-[[ $stage =~ ^(tests|speed|accuracy)$ ]] || { sed -n '2,8s/^# //p' "$0" >&2 && exit 2; }
+[[ $stage =~ ^(tests|speed|accuracy|field|inference|sanitize)$ ]] || { sed -n '2,11s/^# //p' "$0" >&2 && exit 2; }
 [[ -n ${CMAKE_PREFIX_PATH:-} && -z ${FLORET_PREFIX:-} ]] && export FLORET_VARIANT=${FLORET_VARIANT:-system}
 FLORET_SHARED=$(realpath "${FLORET_SHARED:-$(dirname "$0")/../../shared}")
 export FLORET_SHARED
@@ -87,6 +90,32 @@ check_accuracy() {
   return "$status"
 }
 
+check_field() {
+  echo '{"model": "yolov8n", "recipe": "field", "rows": [{"name": "field"}]}' >"$work/field.json"
+  for jobs in 1 3; do
+    build/bin/floret sweep "$work/field.json" --data "$cherry" --device "$device" --set "runtime.path=$1" --jobs "$jobs" \
+      --out "$work/jobs-$jobs" "${extra[@]}" 2>"$work/log" || { tail -n 5 "$work/log" >&2 && return 1; }
+  done
+}
+
+check_inference() {
+  local model path
+  printf '%-10s %-6s %8s\n' model path ms
+  for model in yolov8n wed-yolo c-yolov5m; do
+    train "$model" --data "$cherry" --model "$model" --recipe field --epochs 10 --set train.val_every=10
+    for path in tuned plain; do
+      build/bin/floret bench predict --data "$cherry" --weights "$work/$model/best.safetensors" --device "$device" \
+        --set "runtime.path=$path" --json >"$work/times.json"
+      printf '%-10s %-6s %8.2f\n' "$model" "$path" "$(figure times image_to_boxes_ms)"
+    done
+  done
+}
+
+check_sanitize() {
+  PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --error-exitcode 1 build/bin/test_networks --filenames-as-tags \
+    '[#ops_test],[#detection_loss_test],[#loader_test],[#blocks_test]'
+}
+
 export LC_NUMERIC=C
-scripts/build.sh "$([[ $stage == tests ]] && echo all || echo floret_cli)"
+scripts/build.sh "$([[ $stage =~ tests|sanitize ]] && echo all || echo floret_cli)"
 "check_$stage" "${2:-tuned}"

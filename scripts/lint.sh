@@ -30,8 +30,12 @@ if (($# == 0)); then
   echo "CUDA sources"
   "$tools/bin/nvcc" -ccbin "$CXX" -std=c++17 -arch=sm_90 --fmad=false -Werror all-warnings -Ilib "-I$cuda_headers" \
     -c lib/ops/cuda/kernels.cu -o "$work/kernels.o"
-  grep -rl 'cuda::' lib --include='*.cpp' | sed "s|.*|#include \"$PWD/&\"|" >"$work/cuda_users.cc"
-  "$CXX" "${flags[@]}" -DFLORET_CUDA -Wall -Werror -fsyntax-only "$work/cuda_users.cc" lib/ops/cuda/glue.cpp
+  grep -rlE 'cuda::|launch\(|over_lines' lib --include='*.cpp' | sed "s|.*|#include \"$PWD/&\"|" >"$work/cuda_users.cc"
+  "$CXX" "${flags[@]}" -DFLORET_CUDA -Wall -Werror -c "$work/cuda_users.cc" -o "$work/cuda_users.o"
+  launches() { nm --demangle --format=just-symbols "$@" | grep '^void floret::cuda::for_each<' | sort -u; }
+  if comm -23 <(launches --undefined-only "$work/cuda_users.o") <(launches --defined-only "$work/kernels.o") | grep .; then
+    echo "kernels.cu does not instantiate those" >&2 && exit 1
+  fi
 
   mapfile -t folders < <(git ls-files '*.cpp' | xargs dirname | sort -u)
   set -- "${folders[@]}"

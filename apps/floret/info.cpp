@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
+#include "core/shipped.hpp"
 #include "core/text.hpp"
 #include "infer/model_info.hpp"
 #include "network_options.hpp"
@@ -17,7 +18,7 @@ ModelInfo gather_info(const Arguments& arguments) {
     reject("--set does not go with --weights, whose network is fixed");
   TrainOptions options;
   const SettingTable table = options.settings();
-  if (arguments.has("model")) apply_config(table, "models", arguments.text("model"));
+  if (arguments.has("model")) table.apply(load_config("models", arguments.text("model")), arguments.text("model"));
   assign_all(table, arguments, info_shorthands);
   if (arguments.has("model")) return describe_model(options.model, options.input_size);
   return describe_weights(arguments.text("weights"),

@@ -1,7 +1,5 @@
 #include "network_options.hpp"
 
-#include "core/shipped.hpp"
-
 namespace floret::cli {
 
 Shorthands with_runtime(Shorthands own) {
@@ -26,10 +24,6 @@ std::vector<std::string> assignments(const Arguments& arguments, const Shorthand
 
 void assign_all(const SettingTable& table, const Arguments& arguments, const Shorthands& shorthands) {
   for (const std::string& assignment : assignments(arguments, shorthands)) table.assign(assignment);
-}
-
-void apply_config(const SettingTable& table, const std::string& kind, const std::string& name_or_file) {
-  table.apply(load_config(kind, name_or_file), name_or_file);
 }
 
 }  // namespace floret::cli

@@ -24,9 +24,6 @@ std::vector<std::string> assignments(const Arguments& arguments, const Shorthand
 
 void assign_all(const SettingTable& table, const Arguments& arguments, const Shorthands& shorthands);
 
-/// Applies a shipped or written model or recipe.
-void apply_config(const SettingTable& table, const std::string& kind, const std::string& name_or_file);
-
 inline const Option data_option{"data", "D", "a data.yaml, or a data set's folder"};
 inline const Option model_option{"model", "M",
                                  "yolov8{n,s,m,l,x}, yolov5{n,s,m,l,x}, wed-yolo, c-yolov5m or a JSON file"};

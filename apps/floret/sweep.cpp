@@ -51,7 +51,7 @@ int write_sbatch(const Arguments& arguments, const SweepOptions& options) {
   write_file(script, sbatch_script(command, tasks, cuda::is_built && !on_cpu));
   print_result(
       arguments, {{"script", script.string()}, {"runs", runs}, {"tasks", tasks}},
-      fmt::format("{} runs in {} tasks are ready. Submit them with: sbatch {}\n", runs, tasks, script.string()));
+      fmt::format("{} runs in {} tasks are ready. Submit them with: sbatch {}\n", runs, tasks, shell_word(script)));
   return 0;
 }
 

@@ -45,8 +45,9 @@ std::vector<const CsvRow*> rows_by_image(const std::vector<CsvRow>& rows, std::s
 }
 
 std::vector<TagGroup> group_by_tags(std::vector<CsvRow> rows, const std::vector<Sample>& samples) {
-  if (rows.empty() || rows[0].fields.size() < 2 || is_image_file(rows[0].fields[0]) ||
-      SampleIndex(samples).find(rows[0].fields[0]))
+  rows.erase(rows.begin(),
+             std::ranges::find_if(rows, [](const CsvRow& row) { return row.fields.size() > 1; }));  // titles
+  if (rows.empty() || is_image_file(rows[0].fields[0]) || SampleIndex(samples).find(rows[0].fields[0]))
     reject("it must start with a header of two columns or more, such as image,weather");
   const std::vector<std::string> header = rows[0].fields;
   for (CsvRow& row : rows) row.fields.resize(std::max(row.fields.size(), header.size()));

@@ -104,7 +104,8 @@ Json to_json(const ValidationSummary& summary) {
 
 ValidationSummary validate(ValidationRequest request) {
   request.settings().check();
-  if (request.weights.empty() == request.detections.detections.empty()) reject("give either --weights or --detections");
+  if (request.weights.empty() == request.detections.detections.empty())
+    reject("--weights is required, or else --detections, but not both");
   if (!request.weights.empty() && !request.detections.labels.empty()) reject("--coco-labels needs --detections");
   if (!request.out.empty()) create_output_folder(request.out);
   const bool runs_model = !request.weights.empty();

@@ -45,6 +45,7 @@ std::vector<fs::path> explain_sources(const std::vector<fs::path>& weights, cons
   create_output_folder(folder);
 
   std::vector<fs::path> pictures;
+  const int side_on_page = std::max<int>(1300 / (models.size() + 1) - 16, 200);  // a row for each image
   Problems problems;
   Progress progress("explaining", files.size(), "images");
   for (const MediaFile& file : files) {
@@ -54,13 +55,13 @@ std::vector<fs::path> explain_sources(const std::vector<fs::path>& weights, cons
     if (file.is_video || !problems.attempt(file.file, 0, [&] { image = read_image(file.file); })) continue;
     const cv::Mat shown = within(image, 1280);
     std::vector<cv::Mat> panels{under_title(shown, file.file.filename().string())};
-    std::string figures = html::picture(within(image, 420), {file.file.string()});
+    std::string figures = html::picture(within(image, side_on_page), {file.file.string()});
     for (std::size_t i = 0; i < models.size(); ++i) {
       const auto [heat, predictions] = models[i].explain(image);
       const cv::Mat panel = overlaid(shown, heat);
       const char* remark = predictions > 0 ? "" : " (nothing found)";
       panels.push_back(under_title(panel, weights[i].string() + remark));
-      figures += html::picture(within(panel, 420), {weights[i].string() + remark});
+      figures += html::picture(within(panel, side_on_page), {weights[i].string() + remark});
     }
     if (pictures.size() < most_on_page) page += html::flow(figures);
     cv::hconcat(panels, image);

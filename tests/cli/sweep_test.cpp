@@ -84,6 +84,20 @@ TEST_CASE("a sweep gives the same table unbroken, killed at random, in jobs, and
   CHECK(outcome_of(shared) == expected);
 }
 
+TEST_CASE("a sweep's folder of format version 1 still reports, and its runs are reused") {
+  const TemporaryFolder folder;
+  fs::copy(source_file("tests/formats/sweep-1"), folder.path(), fs::copy_options::recursive);
+  const std::string table = read_file(folder / "report.csv");
+  REQUIRE(run_floret({"report", folder.path()}).status == 0);
+  CHECK(read_file(folder / "report.csv") == table);
+  const Json again = run_floret({"sweep", "cbam", "--data", source_file("tests/formats/version-1/data"), "--out",
+                                 folder.path(), "--set", "model.width=0.03", "--set", "val.min_score=0", "--imgsz",
+                                 "64", "--epochs", "2", "--seeds", "0,1", "--json"})
+                         .json();
+  CHECK(again["reused"] == 4);
+  CHECK(again["trained"] == 0);
+}
+
 TEST_CASE("a run that was killed before its first checkpoint begins again") {
   const TemporaryFolder folder;
   REQUIRE(run_floret({"train", "--data", write_shapes(folder, 4, 2), "--model", "yolov5n", "--set", "model.width=0.03",

@@ -28,7 +28,7 @@ TEST_CASE("a table of tags reads the same however it was saved") {
       "1.JPG\",rain,\na/twin.png,sun,no\nb/twin.png,sun,no\nother.jpg,fog,no\n",
       "\xEF\xBB\xBFsep=;\r\nimage;weather;far;;\r\n7;sun;no;;\r\n;;;;\r\nrow, 1;rain\r\nC:\\x\\a\\twin.png; Sun "
       ";no\r\nb\\twin;SUN;no",
-      "# my notes, kept\n\nweather\tFile\tfar\rsun\t007\tno\rrain\tROW, "
+      "# my notes, kept\nField trial\n\nweather\tFile\tfar\rsun\t007\tno\rrain\tROW, "
       "1.jpg\t\rsun\ta/twin\tno\rsun\tb/twin\tno\rfog\ttrain/007.jpg\tno\r",
       R"("","image","weather","far")"
       "\n"
