@@ -126,8 +126,8 @@ std::pair<Json, Json> as_coco(const std::vector<Sample>& samples, std::span<cons
       entry["bbox"] = coco_box(box), entry["score"] = score;
     }
   }
-  return {{{"info", Json::object()}, {"categories", categories}, {"images", images}, {"annotations", annotations}},
-          std::move(detections)};
+  Json labels{{"info", Json::object()}, {"categories", categories}, {"images", images}, {"annotations", annotations}};
+  return std::make_pair(std::move(labels), std::move(detections));
 }
 
 }  // namespace floret

@@ -64,6 +64,7 @@ std::string comparison_plots(const Comparison& comparison) {
   for (const ComparedRow& row : comparison.rows) {
     names.push_back(row.name), histories.push_back(row.history);
     std::vector<History> seeds;
+    seeds.reserve(row.results.size());
     for (const auto& [seed, result] : row.results) seeds.push_back({{"", over_unit_range(result.precision_at_recall)}});
     curves.push_back({row.name, mean_history(seeds)[""]});
     Series& dot = against_latency.emplace_back(Series{row.name});

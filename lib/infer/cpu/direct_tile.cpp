@@ -87,7 +87,7 @@ template <bool is_int8, int vectors, int count = vectors == 4 ? 5 : widest_tile>
         for (int v = 0; v < vectors; ++v) {
           const __m512i w = _mm512_load_si512(weights + 16 * v);
           // As assembly, because GCC copies each sum to another register round the intrinsics.
-          if constexpr (is_int8)
+          if constexpr (is_int8)  // NOLINT(bugprone-branch-clone): the instructions differ
             asm("vpdpbusd %2, %1, %0" : "+v"(sums[v][p]) : "v"(x), "v"(w));
           else
             asm("vdpbf16ps %2, %1, %0" : "+v"(sums[v][p]) : "v"(x), "v"(w));
