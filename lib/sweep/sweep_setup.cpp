@@ -107,14 +107,17 @@ void PreparedSweep::record(SweepRecord record) {
   const SweepRecord before = folder_.read_record();
   record.runs = before.runs;
   RunNames names(record);
-  const auto has_begun = [&](const auto& run) { return fs::exists(folder_.path() / run.first / "last.safetensors"); };
-  if (std::ranges::any_of(before.runs, has_begun)) {
-    if (before.data_hash != record.data_hash)
-      reject("the runs in {} had other images or labels; choose a new folder", folder_.path().string());
-    if (std::ranges::none_of(plan_.rows, [&](const PlannedRow& row) { return names.difference(row.options).empty(); }))
-      reject("{} holds a sweep that shares no row with this one: {}. Give the same options, or a new folder",
-             folder_.path().string(), names.difference(plan_.rows[0].options));
-  }
+  const auto some_run_has = [&](const char* file) {
+    return std::ranges::any_of(before.runs,
+                               [&](const auto& run) { return fs::exists(folder_.path() / run.first / file); });
+  };
+  if (some_run_has("results.csv") && before.data_hash != record.data_hash)
+    reject("the runs in {} had other images or labels; choose a new folder", folder_.path().string());
+  // Runs that never got through an epoch, as with too large a batch, do not hold the folder to their settings.
+  if (some_run_has("last.safetensors") &&
+      std::ranges::none_of(plan_.rows, [&](const PlannedRow& row) { return names.difference(row.options).empty(); }))
+    reject("{} holds a sweep that shares no row with this one: {}. Give the same options, or a new folder",
+           folder_.path().string(), names.difference(plan_.rows[0].options));
   for (const int seed : plan_.seeds) {
     for (std::size_t i = 0; i < plan_.rows.size(); ++i) {
       PlannedRun run{"", plan_.rows[i].options};
