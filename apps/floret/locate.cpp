@@ -6,6 +6,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "data/image.hpp"
+#include "metrics/statistics.hpp"
 #include "positioning.hpp"
 #include "robot/pictures.hpp"
 #include "robot/score.hpp"
@@ -45,7 +46,7 @@ void add_frame_score(const Rig& rig, const FrameScore& score, Json& result, std:
   text += '\n' + score_table(rig, {{"fixed", score.positions}});
   const auto& errors_px = score.disparity_errors_px;
   if (errors_px.empty()) return;
-  const double median_px = (errors_px[(errors_px.size() - 1) / 2] + errors_px[errors_px.size() / 2]) / 2;
+  const double median_px = median(errors_px);
   const auto gross = errors_px.end() - std::ranges::upper_bound(errors_px, 1.0);
   result["truth"].update({{"median_disparity_error_px", median_px}, {"wrong_by_1px", gross}});
   text += fmt::format("disparity: median error {:.3f} px; {} of {} wrong by over 1 px\n", median_px, gross,

@@ -55,15 +55,19 @@ std::vector<fs::path> explain_sources(const std::vector<fs::path>& weights, cons
     if (file.is_video || !problems.attempt(file.file, 0, [&] { image = read_image(file.file); })) continue;
     const cv::Mat shown = within(image, 1280);
     std::vector<cv::Mat> panels{under_title(shown, file.file.filename().string())};
-    std::string figures = html::picture(within(image, side_on_page), {file.file.string()});
+    std::string figures;
+    const auto add_figure = [&](const cv::Mat& figure, const std::string& caption) {
+      if (pictures.size() < most_on_page) figures += html::picture(within(figure, side_on_page), {caption});
+    };
+    add_figure(image, file.file.string());
     for (std::size_t i = 0; i < models.size(); ++i) {
       const auto [heat, predictions] = models[i].explain(image);
       const cv::Mat panel = overlaid(shown, heat);
       const char* remark = predictions > 0 ? "" : " (nothing found)";
       panels.push_back(under_title(panel, weights[i].string() + remark));
-      figures += html::picture(within(panel, side_on_page), {weights[i].string() + remark});
+      add_figure(panel, weights[i].string() + remark);
     }
-    if (pictures.size() < most_on_page) page += html::flow(figures);
+    if (!figures.empty()) page += html::flow(figures);
     cv::hconcat(panels, image);
     const fs::path& picture = pictures.emplace_back(folder / file.name += ".jpg");
     fs::create_directories(picture.parent_path());

@@ -1,8 +1,9 @@
 #include "report/history.hpp"
 
+#include <numeric>
+
 #include "data/csv.hpp"
 #include "data/tokens.hpp"
-#include "metrics/statistics.hpp"
 
 namespace floret {
 
@@ -23,7 +24,8 @@ History mean_history(const std::vector<History>& runs) {
     for (const auto& [column, points] : run)
       for (const cv::Point2d& point : points) values[{column, point.x}].push_back(point.y);
   History mean;
-  for (const auto& [place, some] : values) mean[place.first].emplace_back(place.second, estimate(some).mean);
+  for (const auto& [place, some] : values)
+    mean[place.first].emplace_back(place.second, std::accumulate(some.begin(), some.end(), 0.0) / some.size());
   return mean;
 }
 
