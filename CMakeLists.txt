@@ -25,6 +25,7 @@ find_package(spdlog REQUIRED)
 find_package(yaml-cpp 0.8 REQUIRED)
 find_package(pugixml QUIET)  # without it, `floret data convert` refuses Pascal VOC
 if(FLORET_NETWORKS)
+  include(cmake/cuda_architectures.cmake)
   find_package(Torch REQUIRED)
   find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is compiled into its caller
   find_package(dnnl 3 CONFIG QUIET)  # without it, inference on the CPU goes through ATen and there is no int8

@@ -7,32 +7,37 @@ target_compile_definitions(floret_torch INTERFACE FLORET_VERSION="${PROJECT_VERS
 # PyTorch's wheels export a copy of std::filesystem that crashes on directories, so the real one must be loaded first.
 target_link_options(floret_torch INTERFACE "LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state")
 
+# What defines ops/cuda.hpp and the kernels' launchers. A program that defines them all itself links none of it.
+add_library(floret_cuda STATIC)
+set_target_properties(floret_cuda PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(floret_cuda PRIVATE floret_torch $<BUILD_INTERFACE:floret_options>)
+set_property(GLOBAL APPEND PROPERTY floret_installed_targets floret_cuda)
 if(TARGET torch_cuda)
-  # LibTorch's own CMake files have chosen the architectures, from TORCH_CUDA_ARCH_LIST or the cards present.
+  # LibTorch's own CMake files have turned TORCH_CUDA_ARCH_LIST into nvcc's flags.
   enable_language(CUDA)
-  add_library(floret_kernels STATIC ops/cuda/kernels.cu)
-  set_target_properties(floret_kernels PROPERTIES CUDA_STANDARD 17 CUDA_ARCHITECTURES OFF)
-  target_include_directories(floret_kernels PRIVATE .)
-  target_compile_options(floret_kernels PRIVATE --fmad=false)
-  target_link_libraries(floret_torch INTERFACE floret_kernels)
-  set_property(GLOBAL APPEND PROPERTY floret_installed_targets floret_kernels)
-  target_compile_definitions(floret_torch INTERFACE FLORET_CUDA)
+  add_library(floret_kernels OBJECT ops/cuda/kernels.cu ops/cuda/unfused_kernels.cu)
+  set_target_properties(floret_kernels PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF UNITY_BUILD OFF)
+  target_include_directories(floret_kernels PRIVATE . include)
+  target_compile_options(floret_kernels PRIVATE --expt-relaxed-constexpr --threads=0)
+  set_source_files_properties(ops/cuda/unfused_kernels.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+  target_sources(floret_cuda PRIVATE ops/cuda/driver.cpp $<TARGET_OBJECTS:floret_kernels>)
+else()
+  target_sources(floret_cuda PRIVATE ops/cuda/absent.cpp)
 endif()
 
 target_compile_definitions(floret_torch INTERFACE $<$<BOOL:${dnnl_FOUND}>:FLORET_ONEDNN>
                                                   $<$<BOOL:${protobuf_FOUND}>:FLORET_PROTOBUF>)
 
-floret_library(ops floret_torch)
+floret_library(ops floret_torch floret_cuda)
 target_precompile_headers(floret_ops PRIVATE torch_headers.hpp)
 # GCC would merge the turns of OverLines' loop over pixels, and then fail to vectorise the one over channels.
 target_compile_options(floret_ops PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam>)
-if(TARGET torch_cuda)
-  target_sources(floret_ops PRIVATE ops/cuda/glue.cpp)
-endif()
 
 floret_library(nn floret::ops)
 floret_library(loss floret::nn)
 floret_library(infer floret::nn)
+file(GLOB sources CONFIGURE_DEPENDS infer/gpu/*.cpp)
+target_sources(floret_infer PRIVATE ${sources})
 if(dnnl_FOUND)
   file(GLOB sources CONFIGURE_DEPENDS infer/cpu/*.cpp)
   if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -50,14 +55,23 @@ if(protobuf_FOUND)
   target_link_libraries(floret_export PRIVATE protobuf::libprotobuf)
 endif()
 floret_library(train floret::eval floret::loss)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp *.cu *.cuh *.cmake)
+set(tools "${CMAKE_CXX_COMPILER_VERSION} ${CMAKE_CUDA_COMPILER_VERSION} ${CMAKE_BUILD_TYPE} ${CMAKE_CXX_FLAGS} ${CMAKE_CUDA_FLAGS}")
+string(SHA256 tools "${tools}")
+add_custom_command(OUTPUT build_id.cpp DEPENDS ${sources} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=build_id.cpp -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DTOOLS=${tools}
+          -P ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake)
+target_sources(floret_train PRIVATE build_id.cpp)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                                                SKIP_PRECOMPILE_HEADERS ON)
+floret_library(check floret::train)
 floret_library(sweep floret::train)
 floret_library(bench floret::eval floret::synth)
 floret_library(media floret::report opencv_videoio)
 target_link_libraries(floret_media PUBLIC $<LINK_ONLY:floret::eval>)
-foreach(name IN ITEMS nn loss infer eval export train sweep bench)
+foreach(name IN ITEMS nn loss infer eval export train check sweep bench)
   target_precompile_headers(floret_${name} REUSE_FROM floret_ops)
 endforeach()
-set_source_files_properties(train/loader.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)  # as data/render.cpp
 
 # What a robot program links. None of LibTorch's headers or flags reach it.
 add_library(floret_floret INTERFACE)

@@ -43,16 +43,22 @@ floret_variant() {
 
 floret_activate() {
   local variant=${FLORET_VARIANT:-$(floret_variant)} packages
-  local cuda=(cuda-nvcc cuda-libraries-dev cuda-nvtx-dev cudnn)
+  local cuda=(cuda-nvcc cuda-libraries-dev cuda-nvtx-dev)
   [[ $variant == system || -n ${FLORET_PREFIX:-} ]] && return
   mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$floret_root/environment.yml")
   case $variant in
     cpu) packages+=('libtorch=2.10.0=cpu_mkl*') ;;
-    cuda130) packages+=('libtorch=2.10.0=cuda130*' cuda-version=13.0 "${cuda[@]}") ;;
-    cuda129) packages+=('libtorch=2.10.0=cuda129*' cuda-version=12.9 "${cuda[@]}") ;;
+    cuda130) packages+=('libtorch=2.10.0=cuda130*' cuda-version=13.0 "${cuda[@]}" cudnn) ;;
+    # cuDNN 9.11 dropped the P100 and the V100.
+    cuda129) packages+=('libtorch=2.10.0=cuda129*' cuda-version=12.9 "${cuda[@]}" 'cudnn<9.11') ;;
     *) echo "FLORET_VARIANT is '$variant'; it must be cpu, cuda130, cuda129 or system." >&2 && return 1 ;;
   esac
   echo "Using the $variant variant of LibTorch" >&2
+  if [[ $variant == cpu && -z ${FLORET_VARIANT:-} ]]; then
+    echo "No usable GPU was found. To build here for another machine's, set FLORET_VARIANT=cuda130 or cuda129." >&2
+  fi
+  # Otherwise the installer refuses CUDA packages on a machine without a driver.
+  [[ $variant == cuda* ]] && export CONDA_OVERRIDE_CUDA=${variant:4:2}.${variant:6}
   FLORET_PREFIX=$(floret_environment "$variant" "${packages[@]}") || return 1
   export FLORET_PREFIX
   export PATH=$FLORET_PREFIX/bin:$PATH

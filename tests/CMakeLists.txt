@@ -18,11 +18,44 @@ endfunction()
 if(FLORET_NETWORKS)
   # One program, since each takes seconds to compile its headers and to start.
   file(GLOB sources CONFIGURE_DEPENDS ops/*.cpp nn/*.cpp loss/*.cpp infer/*.cpp eval/*.cpp train/*.cpp sweep/*.cpp)
-  add_executable(test_networks ${sources} support/shapes.cpp support/tensors.cpp)
-  target_link_libraries(test_networks PRIVATE floret_test_support floret::extend)
-  target_compile_options(test_networks PRIVATE -O0)
-  target_precompile_headers(test_networks PRIVATE support/tensors.hpp)
-  catch_discover_tests(test_networks TEST_PREFIX "networks: " DISCOVERY_MODE PRE_TEST)
+  add_library(floret_network_tests OBJECT ${sources} support/shapes.cpp support/tensors.cpp)
+  target_link_libraries(floret_network_tests PUBLIC floret_test_support floret::extend floret::check)
+  target_compile_options(floret_network_tests PUBLIC -O0)
+  target_precompile_headers(floret_network_tests PRIVATE support/tensors.hpp)
+
+  # floret_network_test_program(NAME CHECKER): those tests, with the program that checks their GPU.
+  function(floret_network_test_program name checker)
+    add_executable(${name} support/device_checker.cpp)
+    target_link_libraries(${name} PRIVATE floret_network_tests)
+    target_compile_definitions(${name} PRIVATE FLORET_PROGRAM="$<TARGET_FILE:${checker}>")
+    add_dependencies(${name} ${checker})
+  endfunction()
+
+  floret_network_test_program(test_networks floret_cli)
+
+  # The simulated GPU takes the place of LibTorch's CUDA, so a build has only one of them.
+  if(TARGET torch_cuda)
+    catch_discover_tests(test_networks TEST_PREFIX "networks: " DISCOVERY_MODE PRE_TEST)
+  else()
+    catch_discover_tests(test_networks TEST_SPEC ~[needs-gpu] TEST_PREFIX "networks: " DISCOVERY_MODE PRE_TEST)
+
+    file(GLOB sources CONFIGURE_DEPENDS simulated/gpu/*.cpp)
+    add_library(floret_simulated_gpu OBJECT ${sources})
+    target_include_directories(floret_simulated_gpu PRIVATE .)
+    target_link_libraries(floret_simulated_gpu PRIVATE floret_torch floret_options)
+    target_compile_options(floret_simulated_gpu PRIVATE -O1)
+    set_source_files_properties(simulated/gpu/launchers.cpp PROPERTIES COMPILE_OPTIONS
+                                "-O2;-ffp-contract=off;-fsanitize=alignment;-fsanitize-undefined-trap-on-error")
+
+    add_executable(floret_simulated)
+    target_link_libraries(floret_simulated PRIVATE floret_commands floret_simulated_gpu)
+
+    file(GLOB sources CONFIGURE_DEPENDS simulated/*.cpp)
+    floret_network_test_program(test_simulated floret_simulated)
+    target_sources(test_simulated PRIVATE ${sources})
+    target_link_libraries(test_simulated PRIVATE floret_simulated_gpu)
+    catch_discover_tests(test_simulated TEST_SPEC [gpu] TEST_PREFIX "simulated GPU: " DISCOVERY_MODE PRE_TEST)
+  endif()
 
   floret_tests(cli floret::data opencv_videoio)
   target_sources(test_cli PRIVATE support/shapes.cpp)

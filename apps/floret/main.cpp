@@ -8,11 +8,18 @@
 
 #include "command.hpp"
 
+#ifdef FLORET_NETWORKS
+#include "train/proven_path.hpp"
+#endif
+
 int main(int argc, char** argv) {
   // Every step frees and allocates the same large tensors. Left to itself, glibc returns them to the kernel each time,
   // and the page faults cost more than the arithmetic.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
+#ifdef FLORET_NETWORKS
+  floret::set_device_checker("/proc/self/exe");
+#endif
   try {
     return floret::cli::dispatch({argv + 1, argv + argc});
   } catch (const std::exception& error) {

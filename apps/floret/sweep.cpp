@@ -48,7 +48,7 @@ int write_sbatch(const Arguments& arguments, const SweepOptions& options) {
       if (name != "slurm" && name != "json") command.insert(command.end(), {"--" + name, value});
   const bool on_cpu = arguments.text("device", "") == "cpu" || arguments.text("devices", "") == "cpu";
   const fs::path script = options.folder / "sweep.sbatch";
-  write_file(script, sbatch_script(command, tasks, cuda::is_built && !on_cpu));
+  write_file(script, sbatch_script(command, tasks, cuda::is_built() && !on_cpu));
   print_result(
       arguments, {{"script", script.string()}, {"runs", runs}, {"tasks", tasks}},
       fmt::format("{} runs in {} tasks are ready. Submit them with: sbatch {}\n", runs, tasks, shell_word(script)));

@@ -15,6 +15,12 @@ template <class... Args>
   throw InputError(fmt::format(message, std::forward<Args>(args)...));
 }
 
+/// An error's message, without the stack trace that LibTorch adds to its own.
+inline std::string_view cause_of(const std::exception& error) {
+  const std::string_view what = error.what();
+  return what.substr(0, what.find("\nException raised from"));
+}
+
 /// Runs `work`, and puts `origin`, such as a file's name, in front of any InputError that it throws.
 template <class Work>
 auto with_origin(std::string_view origin, const Work& work) {

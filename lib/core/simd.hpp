@@ -2,9 +2,10 @@
 
 // Code that is compiled for the CPU and, by nvcc, for the GPU.
 #ifdef __CUDACC__
-#define FLORET_KERNEL __host__ __device__ __forceinline__
+#define FLORET_KERNEL __device__ __forceinline__
 #define FLORET_SIMD(...)
 #define FLORET_INDEPENDENT
+#define FLORET_OVERLAP_LOADS _Pragma("unroll 4")
 #else
 #define FLORET_KERNEL inline
 #define FLORET_PRAGMA(...) _Pragma(#__VA_ARGS__)
@@ -12,6 +13,8 @@
 #define FLORET_SIMD(...) FLORET_PRAGMA(omp simd simdlen(16) __VA_ARGS__)
 /// Before a loop of fixed length whose turns do not depend on each other.
 #define FLORET_INDEPENDENT FLORET_PRAGMA(omp simd)
+/// Before a loop in which a GPU thread should ask for several turns' data at once.
+#define FLORET_OVERLAP_LOADS
 #endif
 
 namespace floret {

@@ -48,11 +48,16 @@ void declare_input_size(SettingTable& table, const std::string& key, std::option
              [&size](const Json& value) { size = parse_input_size(value); }});
 }
 
+cv::Mat Letterbox::resized(const cv::Mat& image) const {
+  if (image.size() == content.size()) return image;
+  cv::Mat result;
+  cv::resize(image, result, content.size(), 0, 0, cv::INTER_LINEAR);
+  return result;
+}
+
 void Letterbox::apply(const cv::Mat& image, cv::Mat rgb) const {
   if (content.size() != input) rgb.setTo(cv::Scalar::all(padding_grey));
-  cv::Mat resized = image;
-  if (image.size() != content.size()) cv::resize(image, resized = cv::Mat(), content.size(), 0, 0, cv::INTER_LINEAR);
-  cv::cvtColor(resized, rgb(content), cv::COLOR_BGR2RGB);
+  cv::cvtColor(resized(image), rgb(content), cv::COLOR_BGR2RGB);
 }
 
 Box Letterbox::to_source(const Box& box) const {

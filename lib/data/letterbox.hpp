@@ -24,6 +24,8 @@ struct Letterbox {
   cv::Rect content;   ///< Inside `input`; the rest is grey
   cv::Point2d scale;  ///< Input pixels for each source pixel
 
+  /// At the size of `content`; it shares the pixels of an image that has that size.
+  cv::Mat resized(const cv::Mat& image) const;
   /// Writes the 8-bit BGR `image` into `rgb`, an 8-bit image of size `input`.
   void apply(const cv::Mat& image, cv::Mat rgb) const;
   /// Not clipped.

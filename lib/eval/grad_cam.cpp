@@ -49,9 +49,9 @@ GradCam::GradCam(const fs::path& weights, GradCamOptions options) {
   const nn::Weights contents = nn::Weights::read(weights);
   options.confidence = options.confidence.value_or(contents.confidence);
   options.input_size = options.input_size.value_or(contents.input_size);
-  Model model{options, choose_runtime(options.runtime, Use::inference), contents.build()};
+  Model model{options, choose_runtime(options.runtime, Use::inference)};
   if (options.runtime.precision == "auto") model.runtime.type = at::kFloat;
-  model.network->to(model.runtime.device);
+  model.network = contents.build(model.runtime.device);
   for (const Tensor& parameter : model.network->parameters()) parameter.set_requires_grad(false);
 
   const std::vector<nn::LayerSpec>& specs = model.network->layers();
@@ -72,6 +72,7 @@ HeatMap GradCam::explain(const cv::Mat& image) const {
   fit.apply(image, cv::Mat(fit.input, CV_8UC3, rgb.data_ptr()));
 
   const at::AutoGradMode with_gradient(true);
+  const ExactGradientScope exact_gradients;
   std::vector<Tensor> maps;
   const auto keep = [&, &chosen = layers](int layer, Tensor& map) {
     if (chosen.contains(layer)) maps.push_back(map = map.requires_grad() ? map : map.detach().requires_grad_());

@@ -80,8 +80,7 @@ Validation Validator::run(Engine engine) const {
 }
 
 Validation Validator::run(const nn::Weights& weights, const Runtime& runtime, nn::ActivationRanges int8_ranges) const {
-  const auto network = weights.build();
-  network->to(runtime.device);
+  const auto network = weights.build(runtime.device);
   return run({*network, runtime, std::move(int8_ranges)});
 }
 

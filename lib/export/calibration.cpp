@@ -12,14 +12,13 @@ nn::ActivationRanges measure_ranges(const nn::Weights& weights, const std::vecto
   const PathScope path(Path::tuned);
   const auto network = weights.build();
   const ops::Plan plan = trace_network(*network, weights.input_size, at::kCPU);
-  Engine engine(*network, {});
   nn::ActivationRanges ranges;
   Progress progress("calibrating", images.size(), "images");
   for (const fs::path& file : images) {
     const cv::Mat image = read_image(file);
     const FittedImage fitted{image, fit_letterbox(image.size(), weights.input_size, true)};
     nn::ActivationRanges seen;  // values that share a name, such as a map and its halves, share a range
-    run_plan(plan, ops::input_from_bytes(engine.input_of({&fitted, 1}), at::kFloat), [&](int value, const Tensor& map) {
+    run_plan(plan, ops::input_from_bytes(letterboxed({&fitted, 1}), at::kFloat), [&](int value, const Tensor& map) {
       const auto [low, high] = at::aminmax(ops::to_nhwc(map));
       auto& range = seen[plan.values[value].name];
       range = {std::min(range[0], low.item<float>()), std::max(range[1], high.item<float>())};

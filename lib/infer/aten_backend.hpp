@@ -7,11 +7,10 @@
 namespace floret {
 
 /// The network as it is written, which is the oracle for the other back ends.
-std::unique_ptr<Backend> make_plain_backend(nn::Network& network, const Runtime& runtime);
+std::unique_ptr<HostBackend> make_plain_backend(nn::Network& network, const Runtime& runtime);
 
-/// The fused plan through ATen, on any device. With `as_graph`, a GPU replays it, the decoding and the choice of
-/// candidates as one CUDA graph.
-std::unique_ptr<Backend> make_aten_backend(ops::Plan plan, const nn::Head& head, const Runtime& runtime, bool as_graph);
+/// The fused plan through ATen, for a CPU or a number format that has no faster back end.
+std::unique_ptr<Backend> make_aten_backend(ops::Plan plan, const nn::Head& head, const Runtime& runtime);
 
 Tensor run_node(const ops::Plan& plan, const ops::Node& node, const std::vector<Tensor>& inputs);
 

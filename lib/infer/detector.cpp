@@ -43,21 +43,20 @@ struct Detector::Model {
   Model(const nn::Weights& weights, DetectorOptions given, const Runtime& runtime)
       : options(std::move(given)),
         names(weights.names),
-        network(weights.build()),
+        network(weights.build(runtime.device)),
         engine(*network, runtime, usable_int8_ranges(weights, options.precision, runtime), /*long_lived=*/true),
         nms{.confidence = options.confidence.value_or(weights.confidence),
             .iou = options.iou.value_or(weights.iou.value_or(weights.model.is_v5() ? 0.45 : 0.7)),
             .agnostic = options.agnostic} {
-    network->to(runtime.device);
     options.input_size = options.input_size.value_or(weights.input_size);
     nms.max_detections = options.max_detections.value_or(nms.max_detections);
   }
 
   /// Each image is taken whole. Neighbours that need the same input size run as a batch.
   std::vector<std::vector<Detection>> detect_each(const std::vector<cv::Mat>& images) {
+    const std::lock_guard lock(mutex);
     const std::size_t largest_batch = engine.runtime().device.is_cpu() ? 1 : 16;
     std::vector<std::vector<Detection>> results;
-    const std::lock_guard lock(mutex);
     while (results.size() < images.size()) {
       std::vector<FittedImage> batch;
       for (std::size_t i = results.size(); i < images.size() && batch.size() < largest_batch; ++i) {
@@ -106,7 +105,10 @@ std::vector<std::vector<Detection>> Detector::detect(std::span<const cv::Mat> im
   return results;
 }
 
-std::string Detector::runtime() const { return model_->engine.describe(); }
+std::string Detector::runtime() const {
+  const std::lock_guard lock(model_->mutex);
+  return model_->engine.describe();
+}
 
 const std::vector<std::string>& Detector::names() const { return model_->names; }
 

@@ -1,23 +1,30 @@
 #include "infer/engine.hpp"
 
-#include <ATen/Parallel.h>
-
+#include "core/error.hpp"
 #include "core/log.hpp"
 #include "infer/aten_backend.hpp"
 #include "infer/cpu/cpu_backend.hpp"
+#include "infer/gpu/gpu_backend.hpp"
 #include "infer/passes.hpp"
+#include "ops/replayer.hpp"
 
 namespace floret {
 namespace {
 
 constexpr std::size_t cached_sizes = 16;
 
-template <class Job>
-void each_image(std::size_t count, const Job& job) {
-  at::parallel_for(0, static_cast<std::int64_t>(count), 1, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) job(i);
-  });
-}
+/// What a thread needs while it runs a back end.
+class InferenceScope {
+ public:
+  InferenceScope(const Runtime& runtime, const StreamLease& lease)
+      : path_(runtime.path), stream_(lease.stream()), paused_(pause_recording_on_first_use(runtime.device)) {}
+
+ private:
+  at::NoGradGuard no_gradient_;
+  PathScope path_;
+  c10::OptionalStreamGuard stream_;
+  std::unique_lock<std::recursive_mutex> paused_;
+};
 
 }  // namespace
 
@@ -36,20 +43,24 @@ nn::ActivationRanges usable_int8_ranges(const nn::Weights& weights, const std::s
 }
 
 Engine::Engine(nn::Network& network, const Runtime& runtime, nn::ActivationRanges int8_ranges, bool long_lived)
-    : network_(network), runtime_(runtime), int8_ranges_(std::move(int8_ranges)), long_lived_(long_lived) {}
+    : network_(network), runtime_(runtime), int8_ranges_(std::move(int8_ranges)), lease_(runtime.device) {
+  runtime_.graphs = runtime.graphs && runtime.path == Path::tuned && long_lived;
+  if (lease_.stream()) order_after(*lease_.stream(), current_stream(runtime.device));  // which made the weights
+}
 
 std::string Engine::describe() const {
   return runtime_.describe() + (int8_ranges_.empty() ? "" : ", int8 convolutions");
 }
 
 Backend& Engine::backend_for(cv::Size size) {
-  const auto make = [&] {
+  const auto make = [&]() -> std::unique_ptr<Backend> {
     if (runtime_.path == Path::plain) return make_plain_backend(network_, runtime_);
     ops::Plan plan = trace_network(network_, size, runtime_.device);
+    if (runtime_.device.is_cuda()) return gpu::make_backend(std::move(plan), network_, runtime_);
     if constexpr (cpu::is_built) {
       if (has_cpu_backend(runtime_)) return cpu::make_backend(std::move(plan), network_, runtime_.type, int8_ranges_);
     }
-    return make_aten_backend(std::move(plan), network_.head(), runtime_, long_lived_);
+    return make_aten_backend(std::move(plan), network_.head(), runtime_);
   };
   const auto found = std::ranges::find_if(backends_, [&](const auto& entry) { return entry.first == size; });
   if (found == backends_.end())
@@ -60,29 +71,36 @@ Backend& Engine::backend_for(cv::Size size) {
   return *backends_.front().second;
 }
 
-Tensor Engine::input_of(std::span<const FittedImage> images) {
-  const cv::Size size = images[0].fit.input;
-  const std::int64_t image_bytes = 3 * size.area(), bytes = image_bytes * std::ssize(images);
-  if (!input_.defined() || input_.numel() < bytes)
-    input_ = at::empty(bytes, at::TensorOptions(at::kByte).pinned_memory(runtime_.device.is_cuda()));
-  each_image(images.size(), [&, first = input_.data_ptr<std::uint8_t>()](auto i) {
-    images[i].fit.apply(images[i].image, cv::Mat(size, CV_8UC3, first + i * image_bytes));
-  });
-  return input_.narrow(0, 0, bytes).view({-1, size.height, size.width, 3});
+Agreement Engine::agreement_on(const FittedImage& image) {
+  const InferenceScope scope(runtime_, lease_);
+  return compare_with_plain(backend_for(image.fit.input), network_, runtime_, image);
+}
+
+void Engine::end_trial(const FittedImage& image) {
+  runtime_.on_trial = false;
+  std::string fault;
+  try {
+    const Agreement agreement = agreement_on(image);
+    if (agreement.holds()) return;
+    fault = fmt::format("its boxes differ from LibTorch's by {:.2g}, where rounding explains {:.2g}", agreement.error,
+                        agreement.limit);
+  } catch (const std::exception& error) {
+    fault = cause_of(error);
+  }
+  log_warning(
+      fmt::format("taking the plain path, since the tuned one failed on the first image: {}. 'floret "
+                  "check-device' tells more",
+                  fault));
+  backends_.clear();
+  runtime_ = runtime_.eager();
 }
 
 std::vector<std::vector<Detection>> Engine::predict(std::span<const FittedImage> images, const NmsOptions& nms,
                                                     bool clip) {
-  const at::NoGradGuard no_gradient;
-  const PathScope path(runtime_.path);
-  const c10::DeviceGuard device(runtime_.device);
-  const std::vector<Predictions> predictions = backend_for(images[0].fit.input).run(input_of(images), nms.confidence);
-
-  std::vector<std::vector<Detection>> results(images.size());
-  each_image(images.size(), [&](auto i) {
-    const Tensor &boxes = predictions[i].boxes, &scores = predictions[i].scores;
-    results[i] =
-        suppress({boxes.data_ptr<float>(), scores.data_ptr<float>(), int(scores.size(0)), int(scores.size(1))}, nms);
+  if (runtime_.on_trial) end_trial(images[0]);
+  const InferenceScope scope(runtime_, lease_);
+  std::vector<std::vector<Detection>> results = backend_for(images[0].fit.input).detect(images, nms);
+  for (std::size_t i = 0; i < images.size(); ++i) {
     const Letterbox& fit = images[i].fit;
     const Box frame{0, 0, float(fit.source.width), float(fit.source.height)};
     for (Detection& detection : results[i]) {
@@ -90,7 +108,7 @@ std::vector<std::vector<Detection>> Engine::predict(std::span<const FittedImage>
       if (clip) detection.box = clipped(detection.box, frame);
     }
     std::erase_if(results[i], [](const Detection& detection) { return detection.box.area() <= 0; });  // in the padding
-  });
+  }
   return results;
 }
 

@@ -7,6 +7,9 @@
 
 namespace floret {
 
+/// Only this many of an image's best candidates are considered.
+inline constexpr int max_candidates = 30'000;
+
 struct NmsOptions {
   double confidence = 0.25;  ///< A score must be above this
   double iou = 0.7;          ///< A box is dropped if it overlaps a better one by more than this
@@ -20,6 +23,10 @@ struct PredictionRows {
   const float *boxes, *scores;
   int count, classes;
 };
+
+inline Box box_from_centre(const float* row) {
+  return {row[0] - row[2] / 2, row[1] - row[3] / 2, row[0] + row[2] / 2, row[1] + row[3] / 2};
+}
 
 /// Greedy non-maximum suppression. The result is in descending order of score.
 std::vector<Detection> suppress(const PredictionRows& predictions, const NmsOptions& options);

@@ -11,7 +11,8 @@ using ops::Op;
 ops::Node* private_conv(ops::Plan& plan, int value) {
   const ops::Node* node = plan.producer(value);
   if (!node || node->op != Op::conv || node->inputs.size() != 1) return nullptr;
-  return plan.readers(value).size() + plan.is_output(value) == 1 ? &plan.nodes[node - plan.nodes.data()] : nullptr;
+  const std::size_t uses = plan.readers(value).size() + std::ranges::count(plan.outputs, value);
+  return uses == 1 ? &plan.nodes[node - plan.nodes.data()] : nullptr;
 }
 
 bool fold_into_conv(ops::Plan& plan, const ops::Node& node) {

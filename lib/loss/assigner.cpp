@@ -54,52 +54,58 @@ Assignment assign_densely(const Tensor& box_logits, const Tensor& class_logits, 
   return {cells, owners, slot_alignment * best_of_owner(at_slots(fit)) / (best_of_owner(slot_alignment) + 1e-9)};
 }
 
-Assignment assign_plain(const nn::RawOutput& raw, const Tensor& labels) {
-  constexpr std::int64_t pairs_at_once = 1 << 22;  // keeps the temporaries near 300 MB
+Assignment assign_plain(const nn::RawOutput& raw, const Tensor& labels, const Tensor& points) {
+  // The temporaries take about 70 bytes a pair. A GPU takes more at once, since each chunk costs it 130 launches.
+  const std::int64_t pairs_at_once = labels.is_cuda() ? 1 << 24 : 1 << 22;
   const std::int64_t images = std::max<std::int64_t>(1, pairs_at_once / (labels.size(1) * raw.grid.cell_count));
-  const Tensor points = nn::cell_points(raw.grid, labels.device());
   std::vector<Tensor> cells, owners, weights;
   for (std::int64_t first = 0; first < labels.size(0); first += images) {
     const auto part = [&](const Tensor& tensor) { return tensor.slice(0, first, first + images); };
     const Assignment some = assign_densely(part(raw.tensors[0]), part(raw.tensors[1]), points, part(labels));
-    cells.push_back(some.cells), owners.push_back(some.labels), weights.push_back(some.weights);
+    cells.push_back(some.cells);
+    owners.push_back(some.labels);
+    weights.push_back(some.weights);
   }
   return {at::cat(cells), at::cat(owners), at::cat(weights)};
 }
 
 Assignment assign_tuned(const nn::RawOutput& raw, const Tensor& labels) {
-  const Tensor box_logits = ops::kernel_input(raw.tensors[0]), class_logits = ops::kernel_input(raw.tensors[1]);
+  const Tensor box_logits = ops::kernel_input(raw.tensors[0]);
+  const Tensor class_logits = ops::kernel_input(raw.tensors[1]);
+  const at::Device device = labels.device();
   const std::int64_t batch = labels.size(0);
-  const int count = labels.size(1), slots = count * claims_per_label, lanes = ops::wants_fine_items(labels) ? 32 : 1;
-  const auto scratch = [&](std::size_t bytes) { return at::empty(batch * bytes, labels.options().dtype(at::kByte)); };
-  const Tensor rankings = scratch(sizeof(ops::Ranking) * count * lanes),
-               outcomes = scratch(sizeof(ops::ClaimOutcome) * slots);
-  const Tensor claims = at::empty({batch, slots}, labels.options().dtype(at::kLong));
-  const Tensor owners = at::zeros_like(claims), weights = at::zeros({batch, slots}, labels.options());
+  const int count = labels.size(1);
+  const int slot_count = count * claims_per_label;
+  const Tensor claims = ops::room_for<int>(batch * slot_count, device);
+  const Tensor outcomes = ops::room_for<ops::ClaimOutcome>(batch * slot_count, device);
+  const auto by_slot = [&](at::ScalarType type) {
+    return at::empty({batch, slot_count}, labels.options().dtype(type));
+  };
+  Assignment assignment{by_slot(at::kLong), by_slot(at::kLong), by_slot(at::kFloat)};
+  const ops::AssignedSlots slots{elements<std::int64_t>(assignment.cells), elements<std::int64_t>(assignment.labels),
+                                 elements<float>(assignment.weights)};
   const auto* rows = elements<const ops::AssignLabel>(labels);
 
   ops::with_element_type(box_logits, [&]<class T>(T) {
-    const ops::Predictions<T> predictions{elements<T>(box_logits), elements<T>(class_logits), raw.grid.cell_count,
-                                          int(box_logits.size(2) / 4), int(class_logits.size(2))};
-    ops::launch(labels.device(), batch, count * lanes,
-                ops::RankCells<T>{predictions, raw.grid, rows, count, lanes, elements<ops::Ranking>(rankings)});
-    ops::launch(labels.device(), batch, count,
-                ops::ClaimCells{elements<ops::Ranking>(rankings), lanes, elements<std::int64_t>(claims)});
-    ops::launch(labels.device(), batch, slots,
-                ops::ResolveClaims<T>{predictions, raw.grid, rows, count, elements<std::int64_t>(claims),
-                                      elements<ops::ClaimOutcome>(outcomes)});
+    const ops::Predictions<T> predictions = predictions_in<T>(box_logits, class_logits);
+    const int shares = device.is_cuda() ? ops::ClaimCells<T>::threads : 1;
+    ops::launch_blocks(device, batch * count,
+                       ops::ClaimCells<T>{predictions, raw.grid, rows, count, shares, elements<int>(claims)});
+    ops::launch(device, batch, slot_count,
+                ops::ResolveClaims<T>{predictions, raw.grid, rows, count, elements<int>(claims),
+                                      elements<ops::ClaimOutcome>(outcomes), slots});
   });
-  ops::launch(labels.device(), batch, count,
-              ops::WeighClaims{rows, elements<ops::ClaimOutcome>(outcomes), count, elements<std::int64_t>(owners),
-                               elements<float>(weights)});
-  return {claims.clamp_min(0), owners, weights};
+  ops::launch_blocks(device, batch * count,
+                     ops::WeighClaims{rows, elements<ops::ClaimOutcome>(outcomes), count, slots});
+  return assignment;
 }
 
 }  // namespace
 
-Assignment assign_cells(const nn::RawOutput& raw, const Tensor& labels) {
+Assignment assign_cells(const nn::RawOutput& raw, const Tensor& labels, const Tensor& points) {
   const at::NoGradGuard no_gradient;
-  return PathScope::current() == Path::plain ? assign_plain(raw, labels) : assign_tuned(raw, labels.contiguous());
+  if (PathScope::current() == Path::plain) return assign_plain(raw, labels, points);
+  return assign_tuned(raw, labels.contiguous());
 }
 
 }  // namespace floret::loss

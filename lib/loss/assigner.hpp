@@ -10,7 +10,15 @@ struct Assignment {
   Tensor cells, labels, weights;
 };
 
-/// `labels` is [batch, labels, 9], each row an ops::AssignLabel in pixels. It never waits for the device.
-Assignment assign_cells(const nn::RawOutput& raw, const Tensor& labels);
+/// `labels` is [batch, labels, 9], each row an ops::AssignLabel in pixels, and `points` are the grid's cell_points. It
+/// never waits for the device.
+Assignment assign_cells(const nn::RawOutput& raw, const Tensor& labels, const Tensor& points);
+
+/// The head's two packed outputs, as kernels take them.
+template <class T>
+ops::Predictions<T> predictions_in(const Tensor& box_logits, const Tensor& class_logits) {
+  return {static_cast<const T*>(box_logits.data_ptr()), static_cast<const T*>(class_logits.data_ptr()),
+          int(box_logits.size(1)), int(box_logits.size(2) / 4), int(class_logits.size(2))};
+}
 
 }  // namespace floret::loss

@@ -31,10 +31,12 @@ Tensor siou_loss(const BoxPairs& p) {
 
 Tensor exact_iou(const BoxPairs& p) { return p.intersection / p.exact_union.clamp_min(1e-12); }
 
+}  // namespace
+
 /// Tong et al., 2023. The WED-YOLO paper drops the marks for stopped gradients; both the outlier degree and the
 /// enclosing diagonal are constants here, as in the original.
-BoxLossValues wiou3_loss(const BoxPairs& p, const BoxLossContext& context) {
-  const Tensor iou = exact_iou(p).detach(), plain_loss = 1 - iou;
+BoxLossValues focused(const BoxLossValues& wiou1, const BoxLossContext& context) {
+  const Tensor plain_loss = 1 - wiou1.quality;
   if (context.training) {
     // NaN if there are no pairs, which leaves the mean as it is.
     const Tensor batch_mean = (plain_loss * context.counted).sum() / context.counted.sum();
@@ -43,17 +45,20 @@ BoxLossValues wiou3_loss(const BoxPairs& p, const BoxLossContext& context) {
   }
   const Tensor outlier_degree = plain_loss / context.running_mean;
   const double alpha = context.options.wiou_alpha, delta = context.options.wiou_delta;
-  return {wiou1_loss(p) * outlier_degree / (delta * at::exp(std::log(alpha) * (outlier_degree - delta))), iou};
+  return {wiou1.loss * outlier_degree / (delta * at::exp(std::log(alpha) * (outlier_degree - delta))), wiou1.quality};
 }
 
-BoxLoss stateless(Tensor (*function)(const BoxPairs&)) {
-  return [function](const BoxPairs& pairs, const BoxLossContext&) {
-    const Tensor loss = function(pairs);
-    return BoxLossValues{loss, 1 - loss.detach()};
-  };
+BoxLossValues ShippedBoxLoss::operator()(const BoxPairs& pairs, const BoxLossContext& context) const {
+  using Kind = ops::BoxLossKind;
+  if (kind == Kind::wiou1) return focused({wiou1_loss(pairs), exact_iou(pairs).detach()}, context);
+  const auto function = kind == Kind::ciou ? ciou_loss : (kind == Kind::eiou ? eiou_loss : siou_loss);
+  const Tensor loss = function(pairs);
+  return {loss, 1 - loss.detach()};
 }
 
-}  // namespace
+const ShippedBoxLoss* shipped_box_loss(const std::string& name) {
+  return box_losses().at(name).target<ShippedBoxLoss>();
+}
 
 BoxPairs::BoxPairs(const Tensor& predicted, const Tensor& target, double added_height) {
   const std::vector<Tensor> a = predicted.chunk(2, -1), b = target.chunk(2, -1);
@@ -80,10 +85,10 @@ Tensor wiou1_loss(const BoxPairs& p) {
 }
 
 std::map<std::string, BoxLoss>& box_losses() {
-  static std::map<std::string, BoxLoss> table{{"ciou", stateless(ciou_loss)},
-                                              {"eiou", stateless(eiou_loss)},
-                                              {"siou", stateless(siou_loss)},
-                                              {"wiou3", wiou3_loss}};
+  static std::map<std::string, BoxLoss> table{{"ciou", ShippedBoxLoss{ops::BoxLossKind::ciou}},
+                                              {"eiou", ShippedBoxLoss{ops::BoxLossKind::eiou}},
+                                              {"siou", ShippedBoxLoss{ops::BoxLossKind::siou}},
+                                              {"wiou3", ShippedBoxLoss{ops::BoxLossKind::wiou1}}};
   return table;
 }
 

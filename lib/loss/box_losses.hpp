@@ -4,6 +4,7 @@
 #include <map>
 
 #include "loss/loss_options.hpp"
+#include "ops/box_loss_kernel.hpp"
 #include "ops/runtime.hpp"
 
 namespace floret::loss {
@@ -39,5 +40,18 @@ std::map<std::string, BoxLoss>& box_losses();
 
 Tensor ciou_loss(const BoxPairs& pairs);
 Tensor wiou1_loss(const BoxPairs& pairs);
+
+/// WIoUv3 from WIoUv1, whose quality is the IoU.
+BoxLossValues focused(const BoxLossValues& wiou1, const BoxLossContext& context);
+
+/// The plain form of a loss that also has a kernel. WIoUv1 stands for WIoUv3, which is that loss `focused`.
+struct ShippedBoxLoss {
+  ops::BoxLossKind kind;
+
+  BoxLossValues operator()(const BoxPairs& pairs, const BoxLossContext& context) const;
+};
+
+/// Null if a program has registered a loss of its own under that name.
+const ShippedBoxLoss* shipped_box_loss(const std::string& name);
 
 }  // namespace floret::loss

@@ -6,12 +6,13 @@ namespace floret::loss {
 
 /// The head's output at the assigned cells, in fp32. Where a slot has no weight, the values are finite but arbitrary.
 struct SlotReadings {
-  Tensor distances;     ///< [batch, slots, 4]: the expected distance to each side, in cells
-  Tensor distribution;  ///< [batch, slots]: cross-entropy against the two bins round each true distance, averaged
-  Tensor class_logits;  ///< [batch, slots]: of the label's class
+  Tensor boxes, true_boxes;  ///< [batch, slots, 4]: corners, in cells of the slot's level
+  Tensor distribution;       ///< [batch, slots]: cross-entropy against the two bins round each true distance, averaged
+  Tensor class_logits;       ///< [batch, slots]: of the label's class
 };
 
-SlotReadings read_slots(const nn::RawOutput& raw, const Assignment& assignment, const Tensor& class_ids,
-                        const Tensor& true_distances);
+/// `labels` and `points` are those that gave the assignment.
+SlotReadings read_slots(const nn::RawOutput& raw, const Assignment& assignment, const Tensor& labels,
+                        const Tensor& points);
 
 }  // namespace floret::loss

@@ -32,18 +32,10 @@ std::vector<Tensor> V8Loss::targets(const BatchLabels& labels) const {
 }
 
 Tensor V8Loss::terms(const nn::RawOutput& raw, const std::vector<Tensor>& targets) const {
-  const Assignment assignment = assign_cells(raw, targets[0]);
-  const auto& [cells, owners, weights] = assignment;
-  const Tensor labels = ops::take_rows(targets[0], owners);
-  const Tensor points = ops::take_rows(points_.unsqueeze(0), cells.view({1, -1})).view({cells.size(0), -1, 3});
-  const Tensor centres = points.narrow(2, 0, 2), true_boxes = labels.narrow(2, 0, 4) / points.narrow(2, 2, 1);
-
-  const SlotReadings readings =
-      read_slots(raw, assignment, labels.select(2, 8).clamp_min(0).to(at::kLong),
-                 at::cat({centres - true_boxes.narrow(2, 0, 2), true_boxes.narrow(2, 2, 2) - centres}, 2));
-  const std::vector<Tensor> sides = readings.distances.chunk(2, 2);
-  const Tensor boxes = at::cat({centres - sides[0], centres + sides[1]}, 2);
-  const Tensor box = (box_loss(boxes, true_boxes, weights > 0, 1e-7).loss * weights).sum();
+  const Assignment assignment = assign_cells(raw, targets[0], points_);
+  const Tensor& weights = assignment.weights;
+  const SlotReadings readings = read_slots(raw, assignment, targets[0], points_);
+  const Tensor box = (box_loss(readings.boxes, readings.true_boxes, weights > 0, 1e-7).loss * weights).sum();
   const Tensor dfl = (readings.distribution * weights).sum();
   // BCE(x, t) = softplus(x) − t·x, so the dense targets, nearly all zero, are never built.
   const Tensor cls = at::softplus(raw.tensors[1].to(at::kFloat)).sum() - (readings.class_logits * weights).sum();

@@ -11,6 +11,7 @@ class Cbam : public Block {
   explicit Cbam(int channels);
   Tensor forward(const Tensor& x) override;
   bool takes_half_precision() const override { return true; }
+  bool is_replayable() const override { return true; }
 
  private:
   class Linear;

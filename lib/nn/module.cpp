@@ -54,9 +54,16 @@ void copy_exactly(const TensorMap& from, const TensorMap& into) {
 }
 
 TensorMap copied_to_cpu(const TensorMap& tensors) {
+  std::map<const void*, Tensor> buffers;
+  const auto on_cpu = [&](const Tensor& tensor) {
+    if (tensor.is_cpu()) return tensor;
+    Tensor& buffer = buffers[tensor.storage().data()];
+    const auto length = static_cast<std::int64_t>(tensor.storage().nbytes() / tensor.itemsize());
+    if (!buffer.defined()) buffer = tensor.as_strided({length}, {1}, 0).cpu();
+    return buffer.as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset());
+  };
   TensorMap copies;
-  for (const auto& [name, tensor] : tensors)
-    copies[name] = at::empty(tensor.sizes(), tensor.scalar_type()).copy_(tensor.detach());
+  for (const auto& [name, tensor] : tensors) copies[name] = on_cpu(tensor.detach()).clone(at::MemoryFormat::Contiguous);
   return copies;
 }
 

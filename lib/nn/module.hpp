@@ -14,6 +14,7 @@ using TensorMap = std::map<std::string, Tensor>;
 
 /// Throws InputError, naming what differs, unless both have the same names and shapes.
 void copy_exactly(const TensorMap& from, const TensorMap& into);
+/// Packed copies. Tensors that are views of one buffer on a GPU share one download.
 TensorMap copied_to_cpu(const TensorMap& tensors);
 
 /// Tensor names follow upstream's, so that its checkpoints load unchanged.
@@ -50,7 +51,12 @@ class Block : public Module {
   /// Whether `forward` takes bf16 and fp16, as floret's operations do. If not, it gets fp32, like its parameters.
   virtual bool takes_half_precision() const { return is_traceable(); }
 
-  /// Calls `forward` as those two ask. A block that is not traceable becomes one node of a plan that is being recorded.
+  /// Whether `forward` does the same in every training step with the same shapes, so that a CUDA graph can replay it.
+  /// One that counts its calls, or draws random numbers on the host, does not.
+  virtual bool is_replayable() const { return is_traceable(); }
+
+  /// Calls `forward` as `is_traceable` and `takes_half_precision` ask. A block that is not traceable becomes one node
+  /// of a plan that is being recorded.
   Tensor run(const Tensor& x);
 };
 

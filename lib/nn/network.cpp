@@ -90,6 +90,17 @@ std::vector<Tensor> Network::head_maps(const Tensor& images, const std::function
   return head_->forward(take_inputs(std::ssize(layers_)));
 }
 
+bool Network::is_replayable() const {
+  const auto replays = [](const std::shared_ptr<Block>& block) { return !block || block->is_replayable(); };
+  return std::ranges::all_of(layers_,
+                             [&](const Layer& layer) { return replays(layer.block) && replays(layer.attention); });
+}
+
+bool Network::convolves_input() const {
+  return std::ranges::all_of(
+      specs_, [](const LayerSpec& spec) { return spec.type == "conv" || std::ranges::count(spec.inputs, -1) == 0; });
+}
+
 void Network::freeze(int count) {
   if (count > std::ssize(layers_))
     reject("train.freeze is {}; this model has {} layers before its head", count, layers_.size());

@@ -20,6 +20,11 @@ class Network : public Module {
   const Head& head() const { return *head_; }
   const std::vector<LayerSpec>& layers() const { return specs_; }
 
+  /// Whether each block is; see Block::is_replayable.
+  bool is_replayable() const;
+  /// Whether only convolutions read the image, so that it may have a channel of padding.
+  bool convolves_input() const;
+
   /// Keeps the weights and the statistics of the first `count` layers as they are. Call it after train().
   void freeze(int count);
 

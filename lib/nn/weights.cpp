@@ -65,10 +65,11 @@ void Weights::write(const fs::path& file) const {
   contents.write(file);
 }
 
-std::shared_ptr<Network> Weights::build() const {
+std::shared_ptr<Network> Weights::build(at::Device device) const {
   auto network = std::make_shared<Network>(model);
   with_origin("the weights do not fit their network", [&] { copy_exactly(tensors, network->state()); });
   network->eval();
+  network->to(device);
   return network;
 }
 

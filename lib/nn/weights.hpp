@@ -24,8 +24,8 @@ struct Weights {
   static Weights read(const fs::path& file);
   void write(const fs::path& file) const;
 
-  /// On the CPU, in evaluation mode.
-  std::shared_ptr<Network> build() const;
+  /// In evaluation mode.
+  std::shared_ptr<Network> build(at::Device device = at::kCPU) const;
 };
 
 /// Copies each tensor of `source` that has the role and shape of one in `target`. Returns the share of the target's

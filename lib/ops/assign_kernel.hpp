@@ -1,12 +1,13 @@
 #pragma once
 
-// Task-aligned assignment (Feng et al., 2021) in four launches. They visit only the cells inside each label, and decode
-// a predicted box only there.
+// Task-aligned assignment (Feng et al., 2021) in three launches. They visit only the cells inside each label, and
+// decode a predicted box only there.
 
 #include <cmath>
 #include <cstdint>
 
-#include "ops/bf16.hpp"
+#include "ops/box_logits.hpp"
+#include "ops/rank_key.hpp"
 
 namespace floret::ops {
 
@@ -21,10 +22,6 @@ struct CellGrid {
 
   Level levels[max_levels];
   int level_count = 0, cell_count = 0;
-};
-
-struct Corners {
-  float x1, y1, x2, y2;
 };
 
 /// One row of the label tensor. Rows that only pad have a class below zero.
@@ -57,18 +54,7 @@ struct Predictions {
   int cells, bins, classes;
 
   FLORET_KERNEL Corners box(std::int64_t image, int cell, float x, float y, int stride) const {
-    float sides[4];
-    for (int side = 0; side < 4; ++side) {
-      const T* logits = box_logits + ((image * cells + cell) * 4 + side) * bins;
-      float top = widened(logits[0]), total = 0, moment = 0;
-      for (int k = 1; k < bins; ++k) top = greater(top, widened(logits[k]));
-      for (int k = 0; k < bins; ++k) {
-        const float weight = expf(widened(logits[k]) - top);
-        total += weight, moment += k * weight;
-      }
-      sides[side] = stride * moment / total;
-    }
-    return {x - sides[0], y - sides[1], x + sides[2], y + sides[3]};
+    return box_from_logits(box_logits + (image * cells + cell) * 4 * bins, bins, x, y, stride);
   }
 
   FLORET_KERNEL float alignment(std::int64_t image, int cell, const AssignLabel& label, float fit) const {
@@ -78,42 +64,66 @@ struct Predictions {
   }
 };
 
-/// The cells of highest alignment so far, best first; the lower cell wins a tie.
+/// The cells of highest alignment so far, best first.
 struct Ranking {
-  float alignments[claims_per_label] = {};
-  int cells[claims_per_label] = {};
+  RankKey keys[claims_per_label];
 
   FLORET_KERNEL void offer(float alignment, int cell) {
     if (!(alignment > 0)) return;
-    for (int i = 0; i < claims_per_label; ++i) {
-      if (alignment < alignments[i] || (alignment == alignments[i] && cell > cells[i])) continue;
-      const float passed_alignment = alignments[i];
-      const int passed_cell = cells[i];
-      alignments[i] = alignment, cells[i] = cell;
-      alignment = passed_alignment, cell = passed_cell;
+    RankKey passing = rank_key(alignment, cell);
+    for (RankKey& key : keys) {
+      const RankKey better = greater(key, passing);
+      passing = lesser(key, passing);
+      key = better;
     }
   }
 };
 
-/// An item is one of `lanes` interleaved shares of a label's candidates.
+/// A block is a label. Its claims are its best cells, then -1.
 template <class T>
-struct RankCells {
+struct ClaimCells {
+  static constexpr int threads = 128;
+  struct Shared {
+    Ranking rankings[threads];
+    int taken[threads];  ///< How many of each ranking's cells are claimed
+  };
+
   Predictions<T> predictions;
   CellGrid grid;
   const AssignLabel* labels;
-  int labels_per_image, lanes;
-  Ranking* rankings;
+  int labels_per_image;
+  int shares;  ///< The label's candidates are ranked in this many interleaved shares, up to `threads`
+  int* claims;
 
-  FLORET_KERNEL void operator()(std::int64_t item) const {
-    const AssignLabel label = labels[item / lanes];
-    const std::int64_t image = item / lanes / labels_per_image;
-    Ranking ranking;
-    for (int l = 0; l < grid.level_count && label.class_id >= 0; ++l) {
+  template <class Block>
+  FLORET_KERNEL void operator()(const Block& block, Shared& shared) const {
+    const AssignLabel label = labels[block.index];
+    int* own_claims = claims + block.index * claims_per_label;
+    if (label.class_id < 0) return block.for_each(claims_per_label, [&](int i) { own_claims[i] = -1; });
+
+    block.for_each(shares, [&](int share) {
+      shared.rankings[share] = rank_share(label, block.index / labels_per_image, share);
+      shared.taken[share] = 0;
+    });
+    const auto next_of = [&](int share) { return shared.rankings[share].keys[shared.taken[share]]; };
+    const auto better = [](RankKey a, RankKey b) { return greater(a, b); };
+    for (int i = 0; i < claims_per_label; ++i) {
+      const RankKey best = block.reduce(shares, RankKey{0}, better, next_of);
+      block.for_each(shares, [&](int share) {
+        if (share == 0) own_claims[i] = best == 0 ? -1 : index_in(best);
+        if (best != 0 && next_of(share) == best) ++shared.taken[share];
+      });
+    }
+  }
+
+  FLORET_KERNEL Ranking rank_share(const AssignLabel& label, std::int64_t image, int share) const {
+    Ranking ranking{};
+    for (int l = 0; l < grid.level_count; ++l) {
       const CellGrid::Level level = grid.levels[l];
       const auto cell_of = [&](float pixel, int side) { return int(bounded(pixel / level.stride, 0.F, side - 1.F)); };
       const int left = cell_of(label.reach.x1, level.width), columns = cell_of(label.reach.x2, level.width) - left + 1;
       const int top = cell_of(label.reach.y1, level.height), rows = cell_of(label.reach.y2, level.height) - top + 1;
-      for (int i = item % lanes; i < rows * columns; i += lanes) {
+      for (int i = share; i < rows * columns; i += shares) {
         const int column = left + i % columns, row = top + i / columns, cell = level.first + row * level.width + column;
         const float x = (column + 0.5F) * level.stride, y = (row + 0.5F) * level.stride;
         if (!label.reaches(x, y)) continue;
@@ -121,23 +131,14 @@ struct RankCells {
         ranking.offer(predictions.alignment(image, cell, label, fit), cell);
       }
     }
-    rankings[item] = ranking;
+    return ranking;
   }
 };
 
-/// An item is a label. Its claims are its best cells, then -1.
-struct ClaimCells {
-  const Ranking* rankings;
-  int lanes;
-  std::int64_t* claims;
-
-  FLORET_KERNEL void operator()(std::int64_t item) const {
-    Ranking best;
-    for (const Ranking* lane = rankings + item * lanes; lane < rankings + (item + 1) * lanes; ++lane)
-      for (int i = 0; i < claims_per_label; ++i) best.offer(lane->alignments[i], lane->cells[i]);
-    for (int i = 0; i < claims_per_label; ++i)
-      claims[item * claims_per_label + i] = best.alignments[i] > 0 ? best.cells[i] : -1;
-  }
+/// The result, with a slot for each claim.
+struct AssignedSlots {
+  std::int64_t *cells, *owners;
+  float* weights;
 };
 
 struct ClaimOutcome {
@@ -146,18 +147,23 @@ struct ClaimOutcome {
 };
 
 /// An item is a claim. A cell claimed twice goes to the label that fits it best, even one that did not claim it.
+/// It leaves its slot without weight.
 template <class T>
 struct ResolveClaims {
   Predictions<T> predictions;
   CellGrid grid;
   const AssignLabel* labels;
   int labels_per_image;
-  const std::int64_t* claims;
+  const int* claims;
   ClaimOutcome* outcomes;
+  AssignedSlots slots;
 
   FLORET_KERNEL void operator()(std::int64_t item) const {
     outcomes[item] = {-1, 0, 0};
     const int cell = claims[item];
+    slots.cells[item] = greater(cell, 0);
+    slots.owners[item] = 0;
+    slots.weights[item] = 0;
     if (cell < 0) return;
     const std::int64_t image = item / claims_per_label / labels_per_image, first_label = image * labels_per_image;
     int l = grid.level_count - 1;
@@ -177,7 +183,9 @@ struct ResolveClaims {
         ++claim_count;
       }
       const float fit = overlap(box, labels[first_label + m].box);
-      if (fit > best_fit) best_fit = fit, best = m;
+      if (!(fit > best_fit)) continue;
+      best_fit = fit;
+      best = m;
     }
     const int owner = claim_count > 1 ? best : item / claims_per_label - first_label;
     const AssignLabel& label = labels[first_label + owner];
@@ -186,29 +194,35 @@ struct ResolveClaims {
   }
 };
 
-/// An item is a label. It writes the owner and weight of the claims that it won; the others stay zero.
+/// A block is a label. It writes the owner and weight of the claims that it won.
 struct WeighClaims {
+  static constexpr int threads = 128;
+  struct Shared {};
+  struct Best {
+    float fit, alignment;
+  };
+
   const AssignLabel* labels;
   const ClaimOutcome* outcomes;
   int labels_per_image;
-  std::int64_t* owners;
-  float* weights;
+  AssignedSlots slots;
 
-  FLORET_KERNEL void operator()(std::int64_t item) const {
-    if (labels[item].class_id < 0) return;
-    const int label = item % labels_per_image;
-    const std::int64_t first = (item - label) * claims_per_label, end = first + labels_per_image * claims_per_label;
-    float best_fit = 0, best_alignment = 0;
-    for (std::int64_t i = first; i < end; ++i) {
-      if (outcomes[i].owner != label) continue;
-      best_fit = greater(best_fit, outcomes[i].fit);
-      best_alignment = greater(best_alignment, outcomes[i].alignment);
-    }
-    for (std::int64_t i = first; i < end; ++i) {
-      if (outcomes[i].owner != label) continue;
-      owners[i] = label;
-      weights[i] = outcomes[i].alignment * best_fit / (best_alignment + 1e-9F);
-    }
+  template <class Block>
+  FLORET_KERNEL void operator()(const Block& block, Shared& /*shared*/) const {
+    if (labels[block.index].class_id < 0) return;
+    const int label = block.index % labels_per_image;
+    const int count = labels_per_image * claims_per_label;
+    const std::int64_t first = std::int64_t{block.index - label} * claims_per_label;
+    const auto better = [](Best a, Best b) { return Best{greater(a.fit, b.fit), greater(a.alignment, b.alignment)}; };
+    const Best best = block.reduce(count, Best{}, better, [&](int i) {
+      const ClaimOutcome& outcome = outcomes[first + i];
+      return outcome.owner == label ? Best{outcome.fit, outcome.alignment} : Best{};
+    });
+    block.for_each(count, [&](int i) {
+      if (outcomes[first + i].owner != label) return;
+      slots.owners[first + i] = label;
+      slots.weights[first + i] = outcomes[first + i].alignment * best.fit / (best.alignment + 1e-9F);
+    });
   }
 };
 

@@ -15,9 +15,9 @@ Tensor normalise_silu(const Tensor& x, const Tensor& table, const Sequel& sequel
   Tensor y = sequel.into.defined() ? sequel.into.tensor_data() : empty_map_like(x);
   with_element_type(x, [&]<class T>(T) {
     if (sequel.residual.defined())
-      over_lines(x, NormSilu<T, true>{map_of<T>(x), map_of<T>(sequel.residual), map_of<T>(y), table_of(table)});
+      visit_elements(x, NormSilu<T, true>{map_of<T>(x), map_of<T>(sequel.residual), map_of<T>(y), table_of(table)});
     else
-      over_lines(x, NormSilu<T, false>{map_of<T>(x), {}, map_of<T>(y), table_of(table)});
+      visit_elements(x, NormSilu<T, false>{map_of<T>(x), {}, map_of<T>(y), table_of(table)});
   });
   return y;
 }
@@ -29,12 +29,16 @@ struct TrainingNormSilu : torch::autograd::Function<TrainingNormSilu> {
                         const std::optional<Tensor>& residual, const BatchNormState* state, const Tensor* into) {
     const Tensor table = at::empty({norm_rows, x.size(1)}, weight.options());
     with_element_type(x, [&]<class T>(T) {
-      const Tensor totals = over_lines(x, NormMoments<T>{map_of<T>(x)}).sum({0, 1, 2});
-      launch(x.device(), 1, x.size(1),
-             FinishNormMoments<T>{elements<T>(x), table_of(totals), table_of(table), elements<float>(weight),
-                                  elements<float>(bias), elements<float>(state->running_mean),
-                                  elements<float>(state->running_var), pixels_in(x), float(state->eps),
-                                  float(state->momentum)});
+      const FinishNormMoments<T> finish{elements<T>(x),
+                                        table_of(table),
+                                        elements<float>(weight),
+                                        elements<float>(bias),
+                                        elements<float>(state->running_mean),
+                                        elements<float>(state->running_var),
+                                        pixels_in(x),
+                                        float(state->eps),
+                                        float(state->momentum)};
+      sum_batch_then(x, NormMoments<T>{map_of<T>(x)}, finish);
     });
     context->save_for_backward({x, table});
     context->saved_data["adds"] = residual.has_value();
@@ -44,11 +48,11 @@ struct TrainingNormSilu : torch::autograd::Function<TrainingNormSilu> {
   static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
     const std::vector<Tensor> saved = context->get_saved_variables();
     const Tensor &x = saved[0], dy = with_pixel_pitch(incoming[0]), dx = empty_map_like(x);
-    Tensor totals;
+    const Tensor totals = at::empty({KeepNormTotals::terms, x.size(1)}, saved[1].options());
     with_element_type(x, [&]<class T>(T) {
       const NormGradientSums<T> layer{map_of<T>(x), map_of<T>(dy), table_of(saved[1])};
-      totals = over_lines(x, layer).sum({0, 1, 2});
-      over_lines(x, NormInputGradient<T>{layer, table_of(totals), 1 / pixels_in(x), map_of<T>(dx)});
+      sum_batch_then(x, layer, KeepNormTotals{table_of(totals)});
+      visit_elements(x, NormInputGradient<T>{layer, table_of(totals), 1 / pixels_in(x), map_of<T>(dx)});
     });
     return {dx, totals[1], totals[0], context->saved_data["adds"].toBool() ? dy : Tensor(), {}, {}};
   }
@@ -88,16 +92,6 @@ Tensor batch_norm(const Tensor& x, const BatchNormState& state, bool training, b
   TORCH_INTERNAL_ASSERT(!sequel.into.defined());
   const Tensor y = unfused_batch_norm(x, state, training, silu);
   return adds ? ops::add(y, sequel.residual) : y;
-}
-
-void finish_conv(const Tensor& y, const Tensor& bias, bool silu, const Tensor& residual) {
-  const Tensor added = residual.defined() ? with_pixel_pitch(residual) : residual;
-  const auto finish = [&]<class T>(T) {
-    launch_over_lines<1>(
-        y, FinishConv<T>{map_of<T>(y), added.defined() ? map_of<T>(added) : Map<T>{}, elements<T>(bias), silu},
-        Lines::rows);
-  };
-  y.scalar_type() == at::kHalf ? finish(Fp16{}) : with_element_type(y, finish);
 }
 
 }  // namespace floret::ops

@@ -18,7 +18,4 @@ struct Sequel {
 /// Batch normalisation, then SiLU if asked. In training it uses the batch's statistics and updates the running ones.
 Tensor batch_norm(const Tensor& x, const BatchNormState& state, bool training, bool silu, const Sequel& sequel = {});
 
-/// In place on a convolution's result: plus `bias`, SiLU if asked, then plus `residual` if it is defined.
-void finish_conv(const Tensor& y, const Tensor& bias, bool silu, const Tensor& residual);
-
 }  // namespace floret::ops

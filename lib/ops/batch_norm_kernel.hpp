@@ -3,8 +3,7 @@
 // Batch normalisation and SiLU are bound by memory. Fused, they read the convolution's output twice in each direction
 // and keep nothing else for the backward pass.
 
-#include "ops/line_kernel.hpp"
-#include "ops/sigmoid.hpp"
+#include "ops/run.hpp"
 
 namespace floret::ops {
 
@@ -17,30 +16,38 @@ struct NormMoments {
   static constexpr int terms = 2;
   Map<T> x;
 
-  FLORET_KERNEL void operator()(Element at, float* sums) const {
-    sums[0] = x[at] - widened(x.data[at.channel]);
+  template <class At>
+  FLORET_KERNEL void operator()(At at, ValueAt<At>* sums) const {
+    sums[0] = x[at] - x.at_pixel(0, at);
     sums[1] = sums[0] * sums[0];
   }
 };
 
-/// An item is a channel. It fills the table from the totals of NormMoments, and updates the running statistics.
+/// Fills the table from the totals of NormMoments, and updates the running statistics.
 template <class T>
 struct FinishNormMoments {
+  static constexpr int terms = 2;
   const T* first_pixel;
-  ChannelTable totals, table;
+  ChannelTable table;
   const float *weight, *bias;
   float *running_mean, *running_variance;
   float pixels, eps, momentum;
 
-  FLORET_KERNEL void operator()(std::int64_t item) const {
-    const int c = static_cast<int>(item);
-    const float offset = totals(0, c) / pixels, mean = widened(first_pixel[c]) + offset;
-    const float spread = totals(1, c) / pixels - offset * offset, variance = spread < 0 ? 0 : spread;
-    table(norm_mean, c) = mean, table(norm_inverse_deviation, c) = 1 / sqrtf(variance + eps);
-    table(norm_scale, c) = weight[c] * table(norm_inverse_deviation, c);
-    table(norm_shift, c) = bias[c] - mean * table(norm_scale, c);
-    running_mean[c] += momentum * (mean - running_mean[c]);
-    running_variance[c] += momentum * (variance * pixels / greater(pixels - 1, 1.F) - running_variance[c]);
+  FLORET_KERNEL void operator()(int channel, const float* totals) const {
+    const float offset = totals[0] / pixels;
+    const float mean = widened(first_pixel[channel]) + offset;
+    const float spread = totals[1] / pixels - offset * offset;
+    const float variance = spread < 0 ? 0 : spread;
+    const float inverse_deviation = 1 / sqrtf(variance + eps);
+    const float scale = weight[channel] * inverse_deviation;
+    table.entry(norm_mean, channel) = mean;
+    table.entry(norm_inverse_deviation, channel) = inverse_deviation;
+    table.entry(norm_scale, channel) = scale;
+    table.entry(norm_shift, channel) = bias[channel] - mean * scale;
+
+    const float unbiased_variance = variance * pixels / greater(pixels - 1, 1.F);
+    running_mean[channel] += momentum * (mean - running_mean[channel]);
+    running_variance[channel] += momentum * (unbiased_variance - running_variance[channel]);
   }
 };
 
@@ -50,9 +57,13 @@ struct NormSilu {
   Map<T> x, residual, y;
   ChannelTable table;
 
-  FLORET_KERNEL void operator()(Element at, float* /*sums*/) const {
-    const float z = table(norm_scale, at.channel) * x[at] + table(norm_shift, at.channel);
-    y.set(at, adds ? z * sigmoid<T>(z) + residual[at] : z * sigmoid<T>(z));
+  template <class At>
+  FLORET_KERNEL void operator()(At at, ValueAt<At>* /*sums*/) const {
+    const auto z = table(norm_scale, at) * x[at] + table(norm_shift, at);
+    if constexpr (adds)
+      y.set(at, z * sigmoid<T>(z) + residual[at]);
+    else
+      y.set(at, z * sigmoid<T>(z));
   }
 };
 
@@ -63,17 +74,31 @@ struct NormGradientSums {
   Map<T> x, dy;
   ChannelTable table;
 
-  FLORET_KERNEL float standardised(Element at) const {
-    return (x[at] - table(norm_mean, at.channel)) * table(norm_inverse_deviation, at.channel);
+  template <class At>
+  FLORET_KERNEL ValueAt<At> standardised(At at) const {
+    return (x[at] - table(norm_mean, at)) * table(norm_inverse_deviation, at);
   }
 
-  FLORET_KERNEL float dz(Element at) const {
-    const float z = table(norm_scale, at.channel) * x[at] + table(norm_shift, at.channel), gate = sigmoid<T>(z);
-    return dy[at] * gate * (1 + z * (1 - gate));
+  template <class At>
+  FLORET_KERNEL ValueAt<At> dz(At at) const {
+    const auto z = table(norm_scale, at) * x[at] + table(norm_shift, at);
+    const auto gate = sigmoid<T>(z);
+    return dy[at] * gate * (1.F + z * (1.F - gate));
   }
 
-  FLORET_KERNEL void operator()(Element at, float* sums) const {
-    sums[0] = dz(at), sums[1] = sums[0] * standardised(at);
+  template <class At>
+  FLORET_KERNEL void operator()(At at, ValueAt<At>* sums) const {
+    sums[0] = dz(at);
+    sums[1] = sums[0] * standardised(at);
+  }
+};
+
+struct KeepNormTotals {
+  static constexpr int terms = 2;
+  ChannelTable kept;
+
+  FLORET_KERNEL void operator()(int channel, const float* totals) const {
+    for (int term = 0; term < terms; ++term) kept.entry(term, channel) = totals[term];
   }
 };
 
@@ -85,23 +110,10 @@ struct NormInputGradient {
   float inverse_pixels;
   Map<T> dx;
 
-  FLORET_KERNEL void operator()(Element at, float* /*sums*/) const {
-    const float through_statistics = totals(0, at.channel) + totals(1, at.channel) * layer.standardised(at);
-    dx.set(at, layer.table(norm_scale, at.channel) * (layer.dz(at) - through_statistics * inverse_pixels));
-  }
-};
-
-/// What follows a convolution in a plan: the bias, then SiLU and a residual if there are any. It works in place.
-template <class T>
-struct FinishConv {
-  static constexpr int terms = 0;
-  Map<T> y, residual;
-  const T* bias;
-  bool silu;
-
-  FLORET_KERNEL void operator()(Element at, float* /*sums*/) const {
-    const float z = y[at] + widened(bias[at.channel]);
-    y.set(at, (silu ? z * sigmoid<T>(z) : z) + (residual.data ? residual[at] : 0));
+  template <class At>
+  FLORET_KERNEL void operator()(At at, ValueAt<At>* /*sums*/) const {
+    const auto through_statistics = totals(0, at) + totals(1, at) * layer.standardised(at);
+    dx.set(at, layer.table(norm_scale, at) * (layer.dz(at) - through_statistics * inverse_pixels));
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #ifdef __CUDACC__
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #endif
 
@@ -29,8 +30,12 @@ FLORET_KERNEL void put(float& place, float value) { place = value; }
 
 /// Rounds to nearest, ties to even.
 FLORET_KERNEL void put(Bf16& place, float value) {
+#ifdef __CUDA_ARCH__
+  place = same_bits<Bf16>(__float2bfloat16_rn(value));
+#else
   const auto bits = same_bits<std::uint32_t>(value);
   place = static_cast<Bf16>((value == value ? bits + 0x7fffU + (bits >> 16U & 1U) : 0x7fc00000U) >> 16U);
+#endif
 }
 
 /// Likewise for at::Half.

@@ -15,9 +15,18 @@ struct FusedGate : torch::autograd::Function<FusedGate> {
     const Tensor y = empty_map_like(x), summary = at::empty({x.size(0), x.size(2), x.size(3), 2}, x.options());
     const Tensor greatest_at = at::empty(summary.numel() / 2, x.options().dtype(at::kInt));
     with_element_type(x, [&]<class T>(T) {
-      launch(x.device(), x.size(0) * x.size(2), x.size(3),
-             GateAndSummarise<T>{map_of<T>(x), map_of<T>(y), table_of(gates), elements<T>(summary),
-                                 elements<int>(greatest_at), int(x.size(2) * x.size(3))});
+      const auto kernel = [&]<class At>(At) {
+        return GateAndSummarise<T, At>{map_of<T>(x),
+                                       map_of<T>(y),
+                                       table_of(gates),
+                                       elements<T>(summary),
+                                       elements<int>(greatest_at),
+                                       int(x.size(2) * x.size(3))};
+      };
+      if (takes_runs(x))
+        launch_on_gpu(x.device(), greatest_at.numel(), kernel(Run{}));
+      else
+        launch(x.device(), x.size(0) * x.size(2), x.size(3), kernel(Element{}));
     });
     context->save_for_backward({x, gates, greatest_at});
     return {y, summary};
@@ -28,10 +37,11 @@ struct FusedGate : torch::autograd::Function<FusedGate> {
     const Tensor &x = saved[0], dy = with_pixel_pitch(incoming[0]), d_summary = incoming[1].contiguous();
     Tensor dx = empty_map_like(x), sums;
     with_element_type(x, [&]<class T>(T) {
-      sums = over_lines(x, GateGradient<T>{map_of<T>(x), map_of<T>(dy), map_of<T>(dx), table_of(saved[1]),
-                                           elements<T>(d_summary), elements<int>(saved[2])});
+      const GateGradient<T> gradient{map_of<T>(x),       map_of<T>(dy),          map_of<T>(dx),
+                                     table_of(saved[1]), elements<T>(d_summary), elements<int>(saved[2])};
+      sums = sum_visits(x, gradient, SumBy::image);
     });
-    return {dx, sums.sum({1, 2, 3})};
+    return {dx, sums.squeeze(1)};
   }
 };
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "ops/line_kernel.hpp"
+#include "ops/run.hpp"
 
 namespace floret::ops {
 
 /// An item is a pixel. It writes y = x · gate, and y's greatest and mean value over the channels.
-template <class T>
+template <class T, class At>
 struct GateAndSummarise {
   Map<T> x, y;
   ChannelTable gates;
@@ -14,15 +14,23 @@ struct GateAndSummarise {
   int pixels_per_image;
 
   FLORET_KERNEL void operator()(std::int64_t pixel) const {
-    float top = 0, total = 0;
+    float top = 0;
+    float total = 0;
     int top_channel = 0;
-    for (Element at{pixel, static_cast<int>(pixel / pixels_per_image)}; at.channel < gates.channels; ++at.channel) {
-      const float value = x[at] * gates(at.image, at.channel);
-      y.set(at, value);
-      total += value;
-      if (at.channel == 0 || value > top) top = value, top_channel = at.channel;
+    At at{Element{pixel, static_cast<int>(pixel / pixels_per_image)}};
+    for (; at.channel < gates.channels; at.channel += At::channels) {
+      const auto values = x[at] * gates(at.image, at);
+      y.set(at, values);
+      for (int lane = 0; lane < At::channels; ++lane) {
+        const float value = lane_of(values, lane);
+        total += value;
+        if (at.channel + lane > 0 && !(value > top)) continue;
+        top = value;
+        top_channel = at.channel + lane;
+      }
     }
-    put(summary[2 * pixel], top), put(summary[2 * pixel + 1], total / gates.channels);
+    put(summary[2 * pixel], top);
+    put(summary[2 * pixel + 1], total / gates.channels);
     greatest_at[pixel] = top_channel;
   }
 };
@@ -36,11 +44,14 @@ struct GateGradient {
   const T* d_summary;
   const int* greatest_at;
 
-  FLORET_KERNEL void operator()(Element at, float* sums) const {
-    const float total = dy[at] + widened(d_summary[2 * at.pixel + 1]) / gates.channels +
-                        widened(d_summary[2 * at.pixel]) * (greatest_at[at.pixel] == at.channel);
-    dx.set(at, total * gates(at.image, at.channel));
+  template <class At>
+  FLORET_KERNEL void operator()(At at, ValueAt<At>* sums) const {
+    const int greatest_lane = greatest_at[at.pixel] - at.channel;
+    const auto is_greatest = by_lane<At>([&](int lane) { return float(lane == greatest_lane); });
+    const auto total =
+        dy[at] + widened(d_summary[2 * at.pixel + 1]) / gates.channels + widened(d_summary[2 * at.pixel]) * is_greatest;
     sums[0] = total * x[at];
+    dx.set(at, total * gates(at.image, at));
   }
 };
 

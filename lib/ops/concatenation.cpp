@@ -33,13 +33,15 @@ struct JoinInPlace : torch::autograd::Function<JoinInPlace> {
 
 Concatenation::Concatenation(const Tensor& map, std::int64_t channels, bool training) : is_claimed_(channels) {
   if (training && takes_kernels(map))
-    whole_ =
-        at::empty({map.size(0), channels, map.size(2), map.size(3)}, map.options(), at::MemoryFormat::ChannelsLast);
+    whole_ = empty_map({map.size(0), channels, map.size(2), map.size(3)}, map.options());
 }
 
 Tensor Concatenation::claim(std::int64_t first, std::int64_t count) {
+  if (!whole_.defined()) return {};
+  Tensor place = whole_.narrow(1, first, count);
+  if (!has_pixel_pitch(place)) return {};
   std::fill_n(is_claimed_.begin() + first, count, true);
-  return whole_.defined() ? whole_.narrow(1, first, count) : Tensor();
+  return place;
 }
 
 Tensor Concatenation::join(const std::vector<Tensor>& parts) const {

@@ -10,7 +10,8 @@ class Concatenation {
   /// Of maps like `map`, with `channels` in all.
   Concatenation(const Tensor& map, std::int64_t channels, bool training);
 
-  /// The place of some channels, which the caller must then fill through a Sequel. Undefined on the other paths.
+  /// The place of some channels, which the caller must then fill through a Sequel. Undefined on the plain path,
+  /// and where a kernel could not write there.
   Tensor claim(std::int64_t first, std::int64_t count);
 
   /// Takes all the parts in order, and copies those whose place was not claimed.

@@ -46,46 +46,65 @@ Tensor resample_by_grid(const Tensor& x, const Tensor& offsets) {
   return sampled.reshape({-1, x.size(1), 2 * height, 2 * width});
 }
 
-ResampleGeometry geometry_of(const Tensor& x, const Tensor& offsets, int span) {
+ResampleGeometry geometry_of(const Tensor& x, const Tensor& offsets, int span_on_gpu) {
+  const int span = x.is_cuda() ? span_on_gpu : x.size(3);
   return {elements<float>(offsets), int(x.size(1)), int(x.size(2)), int(x.size(3)), int(offsets.size(3) / 8), span};
 }
 
-/// An image is one run, which lets the CPU add its input gradients without atomics.
-template <class Kernel>
-void launch_by_image(const Tensor& x, const Kernel& kernel) {
-  launch(x.device(), x.size(0), 4 * (x.numel() / x.size(0)) / kernel.geometry.span, kernel);
+int group_width(const Tensor& x, const Tensor& offsets) { return x.size(3) / (offsets.size(3) / 8); }
+
+/// Calls `work` with the place at which kernels take `x`'s channels.
+template <class Work>
+void with_place_type(const Tensor& x, const Tensor& offsets, const Work& work) {
+  if (x.is_cuda() && group_width(x, offsets) % run_length == 0) return work(Run{});
+  work(Element{});
+}
+
+/// Over the output. On the CPU an item is a whole pixel, and `rows` are what its threads share out.
+template <class At, class Kernel>
+void launch_resampling(const Tensor& x, std::int64_t rows, const Kernel& kernel) {
+  const std::int64_t items = 4 * x.numel() / kernel.geometry.span;
+  if constexpr (std::is_same_v<At, Run>)
+    launch_on_gpu(x.device(), items, kernel);
+  else
+    launch(x.device(), rows, items / rows, kernel);
 }
 
 struct ResampleTuned : torch::autograd::Function<ResampleTuned> {
   using Context = torch::autograd::AutogradContext;
 
-  static Tensor forward(Context* context, const Tensor& x, const Tensor& offsets, bool fine) {
+  static Tensor forward(Context* context, const Tensor& x, const Tensor& offsets) {
     context->save_for_backward({x, offsets});
-    context->saved_data["fine"] = fine;
     Tensor y = at::empty({x.size(0), 2 * x.size(1), 2 * x.size(2), x.size(3)}, x.options());
     with_element_type(x, [&]<class T>(T) {
-      const ResampleForward<T> kernel{geometry_of(x, offsets, fine ? 1 : x.size(3)), elements<T>(x), elements<T>(y)};
-      launch(x.device(), y.size(0) * y.size(1), y.stride(1) / kernel.geometry.span, kernel);
+      with_place_type(x, offsets, [&]<class At>(At) {
+        const ResampleForward<T, At> kernel{geometry_of(x, offsets, At::channels), elements<T>(x), elements<T>(y)};
+        launch_resampling<At>(x, y.size(0) * y.size(1), kernel);
+      });
     });
     return y;
   }
 
   static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
     const std::vector<Tensor> saved = context->get_saved_variables();
-    const Tensor &x = saved[0], &offsets = saved[1], dy = incoming[0].contiguous();
-    const bool fine = context->saved_data["fine"].toBool();
+    const Tensor &x = saved[0], &offsets = saved[1], dy = kernel_input(incoming[0]);
     // The largest gradient becomes 2^36 steps, which leaves room for 2^27 of them in a sum.
     const auto [lowest, highest] = at::aminmax(dy);
     const Tensor scale = 0x1p36 / at::maximum(-lowest, highest).to(at::kFloat).clamp_min(0x1p-80);
     const Tensor steps = at::zeros(x.sizes(), x.options().dtype(at::kLong)), d_offsets = at::empty_like(offsets);
     with_element_type(x, [&]<class T>(T) {
-      launch_by_image(x, ResampleInputGradient<T>{geometry_of(x, offsets, fine ? 1 : x.size(3)), elements<T>(dy),
-                                                  elements<float>(scale), elements<std::int64_t>(steps)});
-      launch_by_image(
-          x, ResampleOffsetGradient<T>{geometry_of(x, offsets, fine ? x.size(3) / (offsets.size(3) / 8) : x.size(3)),
-                                       elements<T>(x), elements<T>(dy), elements<float>(d_offsets)});
+      // With an image to each thread, the CPU adds its input gradients without atomics.
+      launch_resampling<Element>(x, x.size(0),
+                                 ResampleInputGradient<T>{geometry_of(x, offsets, 1), elements<T>(dy),
+                                                          elements<float>(scale), elements<std::int64_t>(steps)});
+      with_place_type(x, offsets, [&]<class At>(At) {
+        launch_resampling<At>(
+            x, x.size(0),
+            ResampleOffsetGradient<T, At>{geometry_of(x, offsets, group_width(x, offsets)), elements<T>(x),
+                                          elements<T>(dy), elements<float>(d_offsets)});
+      });
     });
-    return {steps.to(at::kFloat).div_(scale).to(x.scalar_type()), d_offsets, {}};
+    return {steps.to(at::kFloat).div_(scale).to(x.scalar_type()), d_offsets};
   }
 };
 
@@ -97,7 +116,7 @@ Tensor dysample(const Tensor& x, const Tensor& offsets) {
     return recorder->record({x, offsets}, [] { return Node{Op::dysample}; }, [&] { return upsample_nearest(x); });
   const Tensor moves = to_nhwc(offsets).to(at::kFloat).contiguous();
   if (PathScope::current() == Path::plain) return from_nhwc(resample_plain(to_nhwc(x), moves));
-  return from_nhwc(ResampleTuned::apply(kernel_input(to_nhwc(x)), moves, wants_fine_items(x)).to(x.scalar_type()));
+  return from_nhwc(ResampleTuned::apply(kernel_input(to_nhwc(x)), moves).to(x.scalar_type()));
 }
 
 }  // namespace floret::ops

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "ops/bf16.hpp"
+#include "ops/run.hpp"
 
 namespace floret::ops {
 
@@ -15,14 +15,17 @@ struct SamplePoint {
   bool free_x, free_y;               ///< False where the border holds the position
 };
 
-/// All maps are channels-last. An item is `span` channels of one output pixel: one, a group, or all.
+/// All maps are channels-last. An item is `span` channels of one output pixel: one, a Run, a group, or all.
 struct ResampleGeometry {
   const float* offsets;
   int height, width, channels, groups, span;
 
   template <class Visit>
   FLORET_KERNEL void each_point(std::int64_t item, const Visit& visit) const {
-    const int pixel = item * span / channels, first = item * span % channels, group_width = channels / groups;
+    const unsigned items_per_pixel = channels / span;
+    const int pixel = static_cast<unsigned>(item) / items_per_pixel;
+    const int first = static_cast<unsigned>(item) % items_per_pixel * span;
+    const int group_width = channels / groups;
     const int column = pixel % (2 * width), row = pixel / (2 * width) % (2 * height),
               image = pixel / (4 * width * height);
     const std::int64_t first_pixel = std::int64_t{image} * height * width;
@@ -39,7 +42,7 @@ struct ResampleGeometry {
   }
 };
 
-template <class T>
+template <class T, class At>
 struct ResampleForward {
   ResampleGeometry geometry;
   const T* input;
@@ -50,10 +53,11 @@ struct ResampleForward {
       const T* in = input + p.corner;
       T* out = output + p.output;
       FLORET_SIMD()
-      for (int c = 0; c < p.channels; ++c) {
-        const float top = widened(in[c]) * (1 - p.along_x) + widened(in[c + p.right]) * p.along_x;
-        const float bottom = widened(in[c + p.down]) * (1 - p.along_x) + widened(in[c + p.down + p.right]) * p.along_x;
-        put(out[c], top + (bottom - top) * p.along_y);
+      for (int c = 0; c < p.channels; c += At::channels) {
+        const auto top = load(in + c, At{}) * (1 - p.along_x) + load(in + c + p.right, At{}) * p.along_x;
+        const auto bottom =
+            load(in + c + p.down, At{}) * (1 - p.along_x) + load(in + c + p.down + p.right, At{}) * p.along_x;
+        store(out + c, top + (bottom - top) * p.along_y);
       }
     });
   }
@@ -89,7 +93,7 @@ struct ResampleInputGradient {
 };
 
 /// `geometry.span` must cover whole groups.
-template <class T>
+template <class T, class At>
 struct ResampleOffsetGradient {
   ResampleGeometry geometry;
   const T *input, *output_gradient;
@@ -100,12 +104,16 @@ struct ResampleOffsetGradient {
       const T* in = input + p.corner;
       float by_x = 0, by_y = 0;
       FLORET_SIMD(reduction(+ : by_x, by_y))
-      for (int c = 0; c < p.channels; ++c) {
-        const float a = widened(in[c]), b = widened(in[c + p.right]);
-        const float d = widened(in[c + p.down]), e = widened(in[c + p.down + p.right]);
-        const float gradient = widened(output_gradient[p.output + c]);
-        by_x += gradient * ((b - a) * (1 - p.along_y) + (e - d) * p.along_y);
-        by_y += gradient * ((d - a) * (1 - p.along_x) + (e - b) * p.along_x);
+      for (int c = 0; c < p.channels; c += At::channels) {
+        const auto top_left = load(in + c, At{});
+        const auto top_right = load(in + c + p.right, At{});
+        const auto bottom_left = load(in + c + p.down, At{});
+        const auto bottom_right = load(in + c + p.down + p.right, At{});
+        const auto gradient = load(output_gradient + p.output + c, At{});
+        const auto slope_x = (top_right - top_left) * (1 - p.along_y) + (bottom_right - bottom_left) * p.along_y;
+        const auto slope_y = (bottom_left - top_left) * (1 - p.along_x) + (bottom_right - top_right) * p.along_x;
+        by_x += sum_of_lanes(gradient * slope_x);
+        by_y += sum_of_lanes(gradient * slope_y);
       }
       offset_gradient[p.offset] = p.free_x ? by_x : 0;
       offset_gradient[p.offset + 4 * geometry.groups] = p.free_y ? by_y : 0;

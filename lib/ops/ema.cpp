@@ -184,7 +184,7 @@ Tensor ema_attention(const Tensor& x, const Tensor& local, const EmaWeights& wei
         {x, local}, [&] { return Node{.op = Op::module, .run = run}; }, [&] { return at::empty_like(x); });
   }
   if (!takes_kernels(x)) return ema_plain(x, local, weights);
-  if (wants_fine_items(x) || at::GradMode::is_enabled()) return ema_fused(x, local, weights);
+  if (x.is_cuda() || at::GradMode::is_enabled()) return ema_fused(x, local, weights);
   const Tensor pixels = to_nhwc(x).contiguous(), local_pixels = to_nhwc(local).contiguous();
   const Tensor result = at::empty_like(pixels);
   with_element_type(pixels, [&]<class T>(T) {

@@ -42,40 +42,45 @@ struct EmaState {
 
   template <class T, bool backward>
   void mix(const Tensor& y, Map<T> dy, Map<T> dt) const {
-    const unsigned height = y.size(2), width = y.size(3);
     const int group = of[norm_bias].size(0);
-    const auto kernel = [&]<int lanes>() {
-      return EmaMix<T, backward, lanes>{
-          centred<T>(),       map_of<T>(of[local]), map_of<T>(y), dy,    dt,   table(local_share),
-          table(gated_share), table(constant),      height,       width, group};
-    };
-    if (!wants_fine_items(y) && y.size(1) % 16 == 0 && 16 % group == 0)
-      launch_on_cpu(y.size(0) * height, width * y.size(1) / 16, kernel.template operator()<16>());
+    const EmaMix<T, backward> terms{
+        centred<T>(),       map_of<T>(of[local]), map_of<T>(y),        dy,   dt, table(local_share),
+        table(gated_share), table(constant),      shape_of(y.sizes()), group};
+    const std::int64_t rows = y.size(0) * y.size(2);
+    const std::int64_t row_length = y.size(3) * y.size(1);
+    constexpr int lanes = EmaMixVector<T, backward>::lanes;
+    if (takes_runs(y) && (group % run_length == 0 || run_length % group == 0))
+      launch_on_gpu(y.device(), y.numel() / std::max(group, run_length), EmaMixGroup<T, backward, Run>{terms});
+    else if (y.is_cpu() && y.size(1) % lanes == 0 && lanes % group == 0)
+      launch_on_cpu(rows, row_length / lanes, EmaMixVector<T, backward>{terms});
     else
-      launch(y.device(), y.size(0) * height, width * y.size(1) / group, kernel.template operator()<0>());
+      launch(y.device(), rows, row_length / group, EmaMixGroup<T, backward, Element>{terms});
   }
 
-  /// A term of over_lines' sums, for each line or each image, as rows of one group.
-  Tensor by_line(const Tensor& sums, int term) const { return by_group(sums.select(3, term).sum(2)); }
-  Tensor by_image(const Tensor& sums, int term) const { return by_group(sums.select(3, term).sum({1, 2})); }
+  /// One term of some visits' sums, as rows of one group.
+  Tensor term_of(const Tensor& sums, int term) const { return by_group(sums.select(1, term)); }
 
   template <class T>
   Tensor forward(const Tensor& gate_bias) {
     const EmaInputSums<T> inputs{map_of<T>(of[x]), map_of<T>(of[local])};
-    const Tensor rows = over_lines(of[x], inputs), columns = over_lines(of[x], inputs, Lines::columns);
-    of[row_means] = by_line(rows, 0) / of[x].size(3), of[column_means] = by_line(columns, 0) / of[x].size(2);
+    const Tensor rows = sum_visits(of[x], inputs, SumBy::row);
+    const Tensor columns = sum_visits(of[x], inputs, SumBy::column);
+    of[row_means] = by_group(rows.select(1, 0) / of[x].size(3));
+    of[column_means] = by_group(columns.select(1, 0) / of[x].size(2));
     of[row_gates] = at::linear(of[row_means], of[gate_weight].flatten(1), gate_bias).sigmoid_();
     of[column_gates] = at::linear(of[column_means], of[gate_weight].flatten(1), gate_bias).sigmoid_();
-    of[norm_share] = (by_image(rows, 1) / pixels()).softmax(1);
+    const Tensor local_sums = rows.select(1, 1).unflatten(0, {of[x].size(0), -1}).sum(1);
+    of[norm_share] = (by_group(local_sums) / pixels()).softmax(1);
 
     // Moments are taken about a guess at the mean, so that a large mean does not cancel the variance.
     const auto over_image = [&](const Tensor& lines) {
       return by_group(lines.view({of[x].size(0), -1, of[x].size(1)}).mean(1));
     };
     of[mean] = over_image(of[row_means] * of[row_gates]) * over_image(of[column_gates]);
-    const Tensor moments = over_lines(of[x], centred<T>()), offset = by_image(moments, 0) / pixels();
+    const Tensor moments = sum_visits(of[x], centred<T>(), SumBy::image);
+    const Tensor offset = term_of(moments, 0) / pixels();
     of[mean] += offset;
-    of[inverse_deviation] = ((by_image(moments, 1) / pixels() - offset.square()).clamp_min(0) + ema_eps).rsqrt();
+    of[inverse_deviation] = ((term_of(moments, 1) / pixels() - offset.square()).clamp_min(0) + ema_eps).rsqrt();
     of[local_share] = of[norm_bias].softmax(0).repeat(of[x].size(1) / of[norm_bias].size(0));
     of[gated_share] = of[norm_share] * of[norm_weight] * of[inverse_deviation];
     of[constant] = of[norm_share] * of[norm_bias];
@@ -90,27 +95,28 @@ struct EmaState {
     const Tensor direct = empty_map_like(dy), dt = empty_map_like(dy), dx = empty_map_like(dy),
                  d_local = empty_map_like(dy);
     mix<T, true>(direct, map_of<T>(dy), map_of<T>(dt));
-    const Tensor sums = over_lines(dy, EmaShareGradients<T>{centred<T>(), map_of<T>(of[local]), map_of<T>(dt)});
-    const Tensor d_standardised = by_image(sums, 1) * of[inverse_deviation], d_constant = by_image(sums, 2);
+    const Tensor sums =
+        sum_visits(dy, EmaShareGradients<T>{centred<T>(), map_of<T>(of[local]), map_of<T>(dt)}, SumBy::image);
+    const Tensor d_standardised = term_of(sums, 1) * of[inverse_deviation], d_constant = term_of(sums, 2);
     const Tensor d_local_mean =
         at::_softmax_backward_data(d_standardised * of[norm_weight] + d_constant * of[norm_bias], of[norm_share], 1,
                                    at::kFloat) /
         pixels();
     const Tensor d_norm_bias =
         (d_constant * of[norm_share]).sum(0) +
-        at::_softmax_backward_data(by_image(sums, 0).sum(0), of[norm_bias].softmax(0), 0, at::kFloat);
+        at::_softmax_backward_data(term_of(sums, 0).sum(0), of[norm_bias].softmax(0), 0, at::kFloat);
 
     const Tensor through_mean = d_constant / pixels(),
                  through_variance = d_standardised * of[inverse_deviation] / pixels();
     const EmaGateGradient<T> gated{centred<T>(), map_of<T>(dt), table(gated_share), table_of(by_channel(through_mean)),
                                    table_of(by_channel(through_variance))};
-    const Tensor d_rows = by_line(over_lines(dy, gated), 0) * (1 - of[row_gates]);
-    const Tensor d_columns = by_line(over_lines(dy, gated, Lines::columns), 0) * (1 - of[column_gates]);
+    const Tensor d_rows = term_of(sum_visits(dy, gated, SumBy::row), 0) * (1 - of[row_gates]);
+    const Tensor d_columns = term_of(sum_visits(dy, gated, SumBy::column), 0) * (1 - of[column_gates]);
     const Tensor through_rows = d_rows.mm(of[gate_weight].flatten(1)) / dy.size(3);
     const Tensor through_columns = d_columns.mm(of[gate_weight].flatten(1)) / dy.size(2);
-    over_lines(dy, EmaInputGradients<T>{gated, map_of<T>(direct), map_of<T>(dx), map_of<T>(d_local),
-                                        table_of(by_channel(through_rows)), table_of(by_channel(through_columns)),
-                                        table(local_share), table_of(by_channel(d_local_mean))});
+    visit_elements(dy, EmaInputGradients<T>{gated, map_of<T>(direct), map_of<T>(dx), map_of<T>(d_local),
+                                            table_of(by_channel(through_rows)), table_of(by_channel(through_columns)),
+                                            table(local_share), table_of(by_channel(d_local_mean))});
     const Tensor d_gate_weight = d_rows.t().mm(of[row_means]) + d_columns.t().mm(of[column_means]);
     return {dx,
             d_local,

@@ -4,58 +4,82 @@
 #include <c10/core/DeviceGuard.h>
 
 #include "ops/bf16.hpp"
-#include "ops/cuda.hpp"
-#include "ops/cuda/for_each.hpp"
+#include "ops/block.hpp"
+#include "ops/cuda/launchers.hpp"
 #include "ops/runtime.hpp"
 
 namespace floret::ops {
 
-/// Runs `kernel` on `runs` × `run_length` items. One thread takes a whole run, in order, so the items of a run may add
+/// Runs `kernel` on `rows` × `row_length` items. One thread takes a whole row, in order, so the items of a row may add
 /// into the same place without atomics.
 template <class Kernel>
-void launch_on_cpu(std::int64_t runs, std::int64_t run_length, const Kernel& kernel) {
-  at::parallel_for(0, runs, 1, [&](std::int64_t begin, std::int64_t end) {
-    vectorised([&kernel, first = begin * run_length, last = end * run_length] {
+void launch_on_cpu(std::int64_t rows, std::int64_t row_length, const Kernel& kernel) {
+  at::parallel_for(0, rows, 1, [&](std::int64_t begin, std::int64_t end) {
+    vectorised([&kernel, first = begin * row_length, last = end * row_length] {
       const Kernel local = kernel;  // which no store can alias
       for (std::int64_t item = first; item < last; ++item) local(item);
     });
   });
 }
 
-/// Likewise, or on a GPU with a thread for each item.
+/// With a thread for each item.
 template <class Kernel>
-void launch(at::Device device, std::int64_t runs, std::int64_t run_length, const Kernel& kernel) {
-  if constexpr (cuda::is_built) {
-    if (device.is_cuda()) {
-      const c10::DeviceGuard guard(device);
-      return cuda::for_each(cuda::current_stream(device), runs * run_length, kernel);
-    }
-  }
-  launch_on_cpu(runs, run_length, kernel);
+void launch_on_gpu(at::Device device, std::int64_t items, const Kernel& kernel) {
+  const c10::DeviceGuard guard(device);
+  cuda::for_each_item(items, kernel);
 }
 
-/// Whether to split work into the many small items that a GPU needs.
-inline bool wants_fine_items(const Tensor& tensor) {
-  return tensor.is_cuda() || PathScope::current() == Path::tuned_as_on_gpu;
+template <class Kernel>
+void launch(at::Device device, std::int64_t rows, std::int64_t row_length, const Kernel& kernel) {
+  if (device.is_cuda()) return launch_on_gpu(device, rows * row_length, kernel);
+  launch_on_cpu(rows, row_length, kernel);
 }
 
-/// Kernels read fp32 and bf16, so fp16 is widened.
-inline Tensor kernel_input(const Tensor& tensor) {
-  return (tensor.scalar_type() == at::kBFloat16 ? tensor : tensor.to(at::kFloat)).contiguous();
+template <class Kernel>
+void launch_blocks_on_gpu(at::Device device, std::int64_t blocks, const Kernel& kernel) {
+  const c10::DeviceGuard guard(device);
+  cuda::for_each_block(blocks, kernel);
 }
 
-/// Calls `work` with a float or a Bf16, whichever `tensor` holds.
+/// Runs a block kernel; see ops/block.hpp.
+template <class Kernel>
+void launch_blocks(at::Device device, std::int64_t blocks, const Kernel& kernel) {
+  if (device.is_cuda()) return launch_blocks_on_gpu(device, blocks, kernel);
+  at::parallel_for(0, blocks, 1, [&](std::int64_t begin, std::int64_t end) {
+    typename Kernel::Shared shared;
+    for (int index = begin; index < end; ++index) kernel(SerialBlock{index}, shared);
+  });
+}
+
+/// Calls `work` with a float, a Bf16 or an Fp16.
+template <class Work>
+void with_element_type(at::ScalarType type, const Work& work) {
+  if (type == at::kBFloat16) return work(Bf16{});
+  if (type == at::kHalf) return work(Fp16{});
+  TORCH_INTERNAL_ASSERT(type == at::kFloat);
+  work(float{});
+}
+
 template <class Work>
 void with_element_type(const Tensor& tensor, const Work& work) {
-  if (tensor.scalar_type() == at::kBFloat16)
-    work(Bf16{});
-  else
-    work(float{});
+  with_element_type(tensor.scalar_type(), work);
+}
+
+/// Packed and aligned. On the CPU, where fp16 does not vectorise, it is widened from that.
+inline Tensor kernel_input(const Tensor& tensor) {
+  if (tensor.is_cpu()) return (tensor.scalar_type() == at::kHalf ? tensor.to(at::kFloat) : tensor).contiguous();
+  return tensor.storage_offset() == 0 ? tensor.contiguous() : tensor.clone(at::MemoryFormat::Contiguous);
 }
 
 template <class T>
 T* elements(const Tensor& tensor) {
   return static_cast<T*>(tensor.data_ptr());
+}
+
+/// Uninitialised room for `count` structs.
+template <class T>
+Tensor room_for(std::int64_t count, at::TensorOptions where) {
+  return at::empty(count * sizeof(T), where.dtype(at::kByte));
 }
 
 }  // namespace floret::ops

@@ -1,5 +1,6 @@
 #include "ops/ops.hpp"
 
+#include "ops/input_kernel.hpp"
 #include "ops/lines.hpp"
 #include "ops/recorder.hpp"
 #include "ops/side_conv.hpp"
@@ -21,6 +22,20 @@ Tensor block_diagonal(const Tensor& weight, std::int64_t groups) {
 
 Tensor input_from_bytes(const Tensor& rgb, at::ScalarType type) { return from_nhwc(rgb.to(type).mul_(1 / 255.0)); }
 
+Tensor padded_input_from_bytes(const Tensor& rgb, at::ScalarType type) {
+  Tensor input = empty_map({rgb.size(0), padded_input_channels, rgb.size(1), rgb.size(2)}, rgb.options().dtype(type));
+  with_element_type(type, [&]<class T>(T) {
+    launch_on_gpu(rgb.device(), rgb.numel() / 3,
+                  ScaleBytes<T>{elements<std::uint8_t>(rgb), {elements<T>(input), true}});
+  });
+  return input;
+}
+
+Tensor padded_to_input(const Tensor& weight, std::int64_t channels) {
+  if (weight.size(1) != 3 || channels != padded_input_channels) return weight;
+  return from_nhwc(at::constant_pad_nd(to_nhwc(weight), {0, channels - 3}));
+}
+
 std::array<std::int64_t, 4> conv_shape(const Tensor& x, const Tensor& weight, int stride, int padding) {
   const auto side = [&](int axis) { return (x.size(axis) + 2 * padding - weight.size(axis)) / stride + 1; };
   return {x.size(0), weight.size(0), side(2), side(3)};
@@ -40,11 +55,9 @@ Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int strid
     y = recorder->record(
         {x}, [&] { return Node{.op = Op::conv, .weight = weight, .bias = bias, .stride = stride, .padding = padding}; },
         [&] { return at::empty(conv_shape(x, weight, stride, padding), x.options(), at::MemoryFormat::ChannelsLast); });
-  else if (takes_kernels(x) && wants_fine_items(x) && at::GradMode::is_enabled() && weight.requires_grad() &&
-           !bias.defined())
-    y = conv_with_side_gradient(x, weight, stride, padding);
   else
-    y = uncounted_conv(x, weight, bias, stride, padding);
+    y = SideConvolutions::conv(x, weight, bias, stride, padding);
+  if (!y.defined()) y = uncounted_conv(x, weight, bias, stride, padding);
   counted_flops += 2.0 * y.numel() * weight.numel() / weight.size(0);
   return y;
 }

@@ -16,6 +16,12 @@ inline Tensor from_nhwc(const Tensor& pixels) { return pixels.permute({0, 3, 1, 
 /// Packed 8-bit RGB, [batch, height, width, 3], as a network's input.
 Tensor input_from_bytes(const Tensor& rgb, at::ScalarType type);
 
+/// Likewise on a GPU, with a fourth channel of zeros. Only convolutions under SideConvolutions take it.
+Tensor padded_input_from_bytes(const Tensor& rgb, at::ScalarType type);
+
+/// A convolution's weight, with zeros for that fourth channel if its input has `channels` because of it.
+Tensor padded_to_input(const Tensor& weight, std::int64_t channels);
+
 /// `bias` may be undefined.
 Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding);
 

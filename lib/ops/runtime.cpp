@@ -1,7 +1,6 @@
 #include "ops/runtime.hpp"
 
 #include <ATen/Parallel.h>
-#include <torch/cuda.h>
 
 #include <utility>
 
@@ -23,20 +22,18 @@ bool is_device_name(const Json& value) {
 
 at::Device choose_device(const std::string& name) {
   if (name == "cpu") return at::kCPU;
-  const int gpus = cuda::is_built ? static_cast<int>(torch::cuda::device_count()) : 0;
+  const int gpus = cuda::device_count();
   if (name == "auto" && gpus == 0) return at::kCPU;
-  if (!cuda::is_built) reject("the device is {}, but this floret was built without CUDA", name);
+  if (!cuda::is_built()) reject("the device is {}, but this floret was built without CUDA", name);
   const int index = name.starts_with("cuda:") ? std::stoi(name.substr(5)) : 0;
   if (index >= gpus) reject("the device is {}, but CUDA finds {} GPUs", name, gpus);
   return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
 }
 
-at::ScalarType fastest_type(at::Device device, [[maybe_unused]] Use use) {
-  if constexpr (cuda::is_built) {
-    if (device.is_cuda()) return use == Use::training && cuda::has_bf16(device) ? at::kBFloat16 : at::kHalf;
-  }
+at::ScalarType fastest_type(at::Device device, Use use) {
+  if (device.is_cuda()) return use == Use::training && cuda::has_bf16(device) ? at::kBFloat16 : at::kHalf;
 #ifdef __x86_64__
-  if (device.is_cpu() && __builtin_cpu_supports("avx512bf16")) return at::kBFloat16;
+  if (__builtin_cpu_supports("avx512bf16")) return at::kBFloat16;
 #endif
   return at::kFloat;
 }
@@ -51,17 +48,25 @@ void declare_runtime(SettingTable& table, std::string& device, std::string& prec
              [&device] { return Json(device); }, is_device_name, [&device](const Json& value) { device = value; }});
   table.add("runtime.precision", precision, {"auto", "fp32", "bf16", "fp16"},
             "number format of activations; auto is the fastest that the device has");
-  table.add("runtime.path", path, {"auto", "plain", "tuned"},
-            "LibTorch alone, or floret's kernels; auto is tuned on the CPU and plain on a GPU");
+  table.add(
+      "runtime.path", path, {"auto", "tuned", "plain", "eager"},
+      "floret's kernels, LibTorch alone, or that without CUDA graphs; auto is the fastest that the device passes");
   table.add("runtime.threads", threads, {1, 1024}, "compute threads on the CPU; auto is one a core");
 }
 
+std::string format_name(at::ScalarType type) {
+  if (type == at::kFloat) return "fp32";
+  return type == at::kHalf ? "fp16" : "bf16";
+}
+
 std::string Runtime::describe() const {
-  const char* format = type == at::kFloat ? "fp32" : (type == at::kHalf ? "fp16" : "bf16");
+  const bool is_plain = path == Path::plain;
   const std::string text =
-      fmt::format("{}, {}, {} path", device.str(), format, path == Path::plain ? "plain" : "tuned");
+      fmt::format("{}, {}, {} path", device.str(), format_name(type), is_plain ? "plain" : "tuned");
+  if (device.is_cuda() && is_plain) return graphs ? text + " as a graph" : text;
+  if (device.is_cuda()) return graphs ? text : text + " without graphs";
   const int threads = at::get_num_threads();
-  return device.is_cpu() ? fmt::format("{}, {} thread{}", text, threads, threads == 1 ? "" : "s") : text;
+  return fmt::format("{}, {} thread{}", text, threads, threads == 1 ? "" : "s");
 }
 
 Runtime choose_runtime(const RuntimeOptions& options, Use use) {
@@ -73,9 +78,14 @@ Runtime choose_runtime(const RuntimeOptions& options, Use use) {
   const at::Device device = choose_device(options.device);
   const std::map<std::string, at::ScalarType> types{
       {"auto", fastest_type(device, use)}, {"fp32", at::kFloat}, {"bf16", at::kBFloat16}, {"fp16", at::kHalf}};
-  const bool tuned = options.path == "auto" ? device.is_cpu() : options.path == "tuned";
+  const bool tuned = options.path == "auto" || options.path == "tuned";
+  const bool plain_graph = options.path == "plain" && use == Use::training;
   if (options.threads) at::set_num_threads(*options.threads);
-  return {device, types.at(options.precision), tuned ? Path::tuned : Path::plain};
+  return {.device = device,
+          .type = types.at(options.precision),
+          .path = tuned ? Path::tuned : Path::plain,
+          .graphs = device.is_cuda() && (tuned || plain_graph),
+          .on_trial = device.is_cuda() && options.path == "auto"};
 }
 
 PathScope::PathScope(Path path) : outer_(std::exchange(current_path, path)) {}

@@ -12,25 +12,31 @@ using at::Tensor;
 
 /// Which form of an operation runs.
 enum class Path {
-  plain,           ///< ATen alone: the oracle for the others
-  tuned,           ///< floret's kernels
-  tuned_as_on_gpu  ///< Those kernels, split into the items of a GPU launch even on the CPU; for tests
+  plain,  ///< ATen alone: the oracle for the other
+  tuned   ///< floret's kernels
 };
 
 struct Runtime {
   at::Device device = at::kCPU;
   at::ScalarType type = at::kFloat;  ///< Of activations; weights, statistics and losses stay in fp32
   Path path = Path::tuned;
+  bool graphs = false;    ///< Whether work that repeats is replayed as a CUDA graph
+  bool on_trial = false;  ///< Whether "auto" chose this path for a GPU that has yet to show that it computes it rightly
 
-  bool is_tuned_gpu() const { return device.is_cuda() && path != Path::plain; }
+  bool is_tuned_gpu() const { return device.is_cuda() && path == Path::tuned; }
+  /// The same device and number format, with LibTorch alone and no graphs.
+  Runtime eager() const { return {device, type, Path::plain}; }
   /// Such as "cpu, bf16, tuned path, 2 threads".
   std::string describe() const;
 };
 
+/// "fp32", "bf16" or "fp16".
+std::string format_name(at::ScalarType type);
+
 enum class Use { training, inference };
 
 /// Resolves each "auto". Throws InputError for a device that is not there. Sets LibTorch's thread count if one is
-/// given.
+/// given. A GPU's path is then on trial: an Engine tries it on its first image, and training asks proven_runtime.
 Runtime choose_runtime(const RuntimeOptions& options, Use use);
 
 /// Selects the path for this thread while it lives. Outside any scope, operations are plain.

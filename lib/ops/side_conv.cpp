@@ -1,87 +1,102 @@
-// Autograd runs a node's backward on the stream of its forward, and orders the streams as the graph requires. So the
-// convolution is two nodes, and the one for the weight is made on the side stream.
-
 #include "ops/side_conv.hpp"
 
-#include <c10/core/StreamGuard.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "ops/cuda.hpp"
 #include "ops/ops.hpp"
 
 namespace floret::ops {
 namespace {
 
-using Context = torch::autograd::AutogradContext;
+/// How many convolutions the side stream may lag behind. Each holds two maps, which a graph cannot reuse meanwhile.
+constexpr std::size_t most_pending = 4;
+
+thread_local SideConvolutions* active_convolutions = nullptr;
 
 struct ConvOperands {
-  Tensor x, weight;  ///< In one type, and outside the graph
+  ParameterViews weight, bias;
   int stride, padding;
-
-  void save(Context* context) const {
-    context->save_for_backward({x, weight});
-    context->saved_data["stride"] = stride, context->saved_data["padding"] = padding;
-  }
 };
-
-/// With respect to the input, or else the weight.
-Tensor conv_gradient(Context* context, const Tensor& dy, bool of_input) {
-  const std::vector<Tensor> saved = context->get_saved_variables();
-  const std::int64_t stride = context->saved_data["stride"].toInt(), padding = context->saved_data["padding"].toInt();
-  if (dy.is_cuda() && !of_input)  // their memory belongs to the main stream
-    for (const Tensor& tensor : saved)
-      tensor.record_stream(c10::impl::VirtualGuardImpl(at::kCUDA).getStream(dy.device()));
-  const auto [dx, d_weight, d_bias] =
-      at::convolution_backward(dy, saved[0], saved[1], std::nullopt, {stride, stride}, {padding, padding}, {1, 1},
-                               /*transposed=*/false, {0, 0}, /*groups=*/1, {of_input, !of_input, false});
-  return of_input ? dx : d_weight.to(at::kFloat);
-}
-
-struct WeightHalf : torch::autograd::Function<WeightHalf> {
-  /// Returns a stand-in with the result's shape and no data of its own.
-  static Tensor forward(Context* context, const Tensor& /*weight*/, const ConvOperands* operands) {
-    operands->save(context);
-    return operands->x
-        .as_strided(conv_shape(operands->x, operands->weight, operands->stride, operands->padding), {0, 0, 0, 0})
-        .tensor_data();
-  }
-
-  static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
-    return {conv_gradient(context, incoming[0], false), {}};
-  }
-};
-
-struct InputHalf : torch::autograd::Function<InputHalf> {
-  static Tensor forward(Context* context, const Tensor& /*x*/, const Tensor& /*stand_in*/,
-                        const ConvOperands* operands) {
-    operands->save(context);
-    return uncounted_conv(operands->x, operands->weight, {}, operands->stride, operands->padding);
-  }
-
-  static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
-    return {context->needs_input_grad(0) ? conv_gradient(context, incoming[0], true) : Tensor(), incoming[0], {}};
-  }
-};
-
-std::optional<c10::Stream> gradient_stream([[maybe_unused]] at::Device device) {
-  if constexpr (cuda::is_built) {
-    thread_local std::map<int, c10::Stream> streams;
-    if (device.is_cuda() && !streams.contains(device.index()))
-      streams.emplace(device.index(), cuda::side_stream(device));
-    if (device.is_cuda()) return streams.at(device.index());
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 
-Tensor conv_with_side_gradient(const Tensor& x, const Tensor& weight, int stride, int padding) {
-  const ConvOperands operands{x.detach(), weight.detach().to(x.scalar_type()), stride, padding};
-  const Tensor stand_in = [&] {
-    const c10::OptionalStreamGuard guard(gradient_stream(x.device()));
-    return WeightHalf::apply(weight, &operands);
-  }();
-  return InputHalf::apply(x, stand_in, &operands);
+struct SideConvolutions::Function : torch::autograd::Function<Function> {
+  using Context = torch::autograd::AutogradContext;
+
+  /// The parameter is an input only so that autograd calls `backward` when `x` needs no gradient.
+  static Tensor forward(Context* context, const Tensor& x, const Tensor& /*parameter*/, const ConvOperands* operands) {
+    const Tensor weight = padded_to_input(operands->weight.rounded, x.size(1));
+    context->save_for_backward({x, weight});
+    context->saved_data["stride"] = operands->stride;
+    context->saved_data["padding"] = operands->padding;
+    context->saved_data["weight_sum"] = operands->weight.gradient;
+    context->saved_data["bias_sum"] = operands->bias.gradient;
+    return uncounted_conv(x, weight, operands->bias.rounded, operands->stride, operands->padding);
+  }
+
+  static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
+    const std::vector<Tensor> saved = context->get_saved_variables();
+    const Tensor& x = saved[0];
+    const Tensor& weight = saved[1];
+    const Tensor dy = incoming[0].contiguous(at::MemoryFormat::ChannelsLast);
+    const std::int64_t stride = context->saved_data["stride"].toInt();
+    const std::int64_t padding = context->saved_data["padding"].toInt();
+    const auto gradients = [&](std::array<bool, 3> wanted) {
+      return at::convolution_backward(dy, x, weight, at::IntArrayRef{weight.size(0)}, {stride, stride},
+                                      {padding, padding}, {1, 1}, /*transposed=*/false, {0, 0}, /*groups=*/1, wanted);
+    };
+
+    const Tensor weight_sum = context->saved_data["weight_sum"].toTensor();
+    const Tensor bias_sum = context->saved_data["bias_sum"].toTensor();
+    if (weight_sum.defined()) {
+      active_convolutions->add_gradients({x, weight, dy}, [&] {
+        const auto [unused, d_weight, d_bias] = gradients({false, true, bias_sum.defined()});
+        weight_sum.add_(d_weight.narrow(1, 0, weight_sum.size(1)));
+        if (bias_sum.defined()) bias_sum.add_(d_bias);
+      });
+    }
+    return {context->needs_input_grad(0) ? std::get<0>(gradients({true, false, false})) : Tensor(), {}, {}};
+  }
+};
+
+SideConvolutions::SideConvolutions(const ParameterTable& parameters, at::Device device)
+    : parameters_(parameters), main_(current_stream(device)), side_(side_stream(main_, 0)) {
+  active_convolutions = this;
+}
+
+SideConvolutions::~SideConvolutions() {
+  active_convolutions = nullptr;
+  wait_in_destructor([this] { join(); });
+}
+
+Tensor SideConvolutions::conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
+  if (!active_convolutions) return {};
+  const auto views_of = [&table = active_convolutions->parameters_](const Tensor& parameter) {
+    const auto found = table.find(parameter.unsafeGetTensorImpl());
+    return found == table.end() ? ParameterViews{} : found->second;
+  };
+  const ConvOperands operands{views_of(weight), views_of(bias), stride, padding};
+  if (!operands.weight.rounded.defined() || operands.weight.rounded.scalar_type() != x.scalar_type()) return {};
+  const bool has_bias_alike = operands.bias.rounded.defined() && bias.requires_grad() == weight.requires_grad();
+  if (bias.defined() && !has_bias_alike) return {};
+  return Function::apply(x, weight, &operands);
+}
+
+void SideConvolutions::add_gradients(std::vector<Tensor> operands, const std::function<void()>& work) {
+  if (pending_.size() == most_pending) {
+    main_.wait(pending_.front().done);
+    pending_.pop_front();
+  }
+  order_after(side_, main_);
+  Pending& pending = pending_.emplace_back(Pending{std::move(operands), c10::Event(at::kCUDA)});
+  const c10::StreamGuard guard(side_);
+  work();
+  pending.done.record(side_);
+}
+
+void SideConvolutions::join() {
+  if (pending_.empty()) return;
+  order_after(main_, side_);
+  pending_.clear();
 }
 
 }  // namespace floret::ops

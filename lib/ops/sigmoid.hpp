@@ -11,7 +11,7 @@ namespace floret::ops {
 template <class T = float>
 FLORET_KERNEL float sigmoid(float z) {
 #ifdef __CUDA_ARCH__
-  return __frcp_rn(1 + __expf(-z));
+  return __fdividef(1, 1 + __expf(-z));
 #else
   const float x = bounded(-z, -80.F, 80.F);
   constexpr float rounder = 0x1.8p23F;

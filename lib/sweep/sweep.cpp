@@ -2,10 +2,13 @@
 
 #include <ATen/Parallel.h>
 
+#include <ranges>
+
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/parallel.hpp"
 #include "sweep/sweep_setup.hpp"
+#include "train/proven_path.hpp"
 #include "train/run_setup.hpp"
 
 namespace floret {
@@ -64,7 +67,7 @@ class Scheduler {
       summary_.trained += !trained.interrupted;
       summary_.working_seconds += trained.working_seconds, summary_.images += trained.images;
     } catch (const std::exception& error) {
-      const std::string_view what = error.what(), cause = what.substr(0, what.find("\nException raised from"));
+      const std::string_view cause = cause_of(error);
       log_warning(fmt::format("failed: {}", cause));
       folder.write_error(run.name, std::string(cause));
       const std::lock_guard lock(mutex_);
@@ -76,7 +79,7 @@ class Scheduler {
     run.options.val.confidence = confidence;
     const nn::Weights best = nn::Weights::read(sweep_.folder().path() / run.name / "best.safetensors");
     return validator_for(sweep_.cache(), run.options, "test")
-        .run(best, choose_runtime(run.options.runtime, Use::inference))
+        .run(best, choose_runtime(with_proven_path(run.options.runtime), Use::inference))
         .scores;
   }
 
@@ -101,9 +104,13 @@ SweepSummary sweep(const SweepOptions& options, const ShouldStop& should_stop) {
     reject("there is no shard {} of {}", options.shard, options.shards);
   for (const std::string& device : options.devices) choose_runtime({.device = device}, Use::training);
   PreparedSweep prepared(options);
+  // The devices are checked before any job has started on them.
   RuntimeOptions timed_on = prepared.runs()[0].options.runtime;
-  if (!options.devices.empty()) timed_on.device = options.devices[0];
-  choose_runtime(timed_on, Use::training);
+  for (const std::string& device : options.devices | std::views::reverse) {
+    timed_on.device = device;
+    with_proven_path(timed_on);
+  }
+  timed_on = with_proven_path(timed_on);
 
   SweepSummary summary = Scheduler(prepared, options, should_stop).run();
   summary.interrupted = should_stop && should_stop();

@@ -18,13 +18,6 @@ std::array<double, 3> three_numbers(const Tensor& tensor) {
 
 }  // namespace
 
-std::optional<c10::Stream> training_stream([[maybe_unused]] const Runtime& runtime) {
-  if constexpr (cuda::is_built) {
-    if (runtime.device.is_cuda()) return cuda::side_stream(runtime.device);
-  }
-  return std::nullopt;
-}
-
 Learner::Learner(const TrainOptions& options, std::shared_ptr<nn::Network> network, std::int64_t batches_per_epoch,
                  const Runtime& runtime)
     : options_(options),
@@ -38,18 +31,19 @@ Learner::Learner(const TrainOptions& options, std::shared_ptr<nn::Network> netwo
       last_terms_(at::zeros(3, runtime.device)),
       epoch_sums_(at::zeros(3, runtime.device)),
       epoch_batches_(at::zeros({}, runtime.device)),
-      step_([this](const Batch& batch) { forward_and_backward(batch); }) {
+      replayer_(runtime) {
   average_->eval();
-  if constexpr (cuda::is_built) {
-    if (runtime.is_tuned_gpu()) step_ = Replayer(cuda::make_recorder(), step_);
-  }
 }
 
 void Learner::forward_and_backward(const Batch& batch) {
   const PathScope path(runtime_.path);
-  const Tensor terms =
-      loss_->terms(network_->forward(ops::input_from_bytes(batch[0], runtime_.type)), {batch.begin() + 1, batch.end()});
-  optimiser_.accumulate(terms.sum() * batch[0].size(0));
+  const bool pads = runtime_.is_tuned_gpu() && network_->convolves_input();
+  const Tensor input = (pads ? ops::padded_input_from_bytes : ops::input_from_bytes)(batch[0], runtime_.type);
+  Tensor terms;
+  optimiser_.accumulate([&] {
+    terms = loss_->terms(network_->forward(input), {batch.begin() + 1, batch.end()});
+    return terms.sum() * batch[0].size(0);
+  });
   const Tensor is_finite = last_terms_.copy_(terms.detach()).isfinite().all();
   epoch_sums_.add_(at::where(is_finite, last_terms_, 0));
   epoch_batches_.add_(is_finite);
@@ -61,7 +55,7 @@ Tensor Learner::learn(const Batch& batch) {
     epoch_batches_.zero_();
     if (network_->config().is_v5()) optimiser_.clear_gradient();  // as upstream does; YOLOv8 carries it over
   }
-  step_(batch);
+  replayer_.run_on(batch, [this](const Batch& inputs) { forward_and_backward(inputs); });
   const StepRates rates = rates_at(options_, batches_per_epoch_, counters_.iteration++);
   if (++counters_.unstepped_batches < rates.accumulate) return {};
   counters_.unstepped_batches = 0;

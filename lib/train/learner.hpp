@@ -9,13 +9,10 @@ namespace floret {
 /// Packed 8-bit RGB images, then the loss's targets, all on the device.
 using Batch = std::vector<Tensor>;
 
-/// The stream to train on. On a GPU it is not the default one, on which graphs cannot be recorded.
-std::optional<c10::Stream> training_stream(const Runtime& runtime);
-
 /// A network in training: what happens to one batch, and all the state that carries from one to the next.
 class Learner {
  public:
-  /// `options` has its defaults resolved. Make and use it on a training_stream.
+  /// `options` has its defaults resolved. Make and use it on an OwnStream.
   Learner(const TrainOptions& options, std::shared_ptr<nn::Network> network, std::int64_t batches_per_epoch,
           const Runtime& runtime);
   Learner(const Learner&) = delete;
@@ -24,6 +21,8 @@ class Learner {
   /// Does not wait for the device. Returns the gradient's norm if it took a step, else an undefined tensor.
   Tensor learn(const Batch& batch);
 
+  /// Whether its steps are CUDA graphs.
+  bool replays() const { return replayer_.records(); }
   std::int64_t iteration() const { return counters_.iteration; }
   const loss::DetectionLoss& loss() const { return *loss_; }
   nn::Network& average() const { return *average_; }
@@ -60,7 +59,7 @@ class Learner {
   Optimiser optimiser_;
   Tensor last_terms_, epoch_sums_, epoch_batches_;
   Counters counters_;
-  Replayer::Work step_;
+  Replayer replayer_;
 };
 
 }  // namespace floret

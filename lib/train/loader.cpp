@@ -1,11 +1,10 @@
 #include "train/loader.hpp"
 
-#include <c10/core/StreamGuard.h>
-
 #include <cstring>
 
 #include "data/render.hpp"
 #include "ops/launch.hpp"
+#include "ops/streams.hpp"
 
 namespace floret {
 namespace {
@@ -33,30 +32,12 @@ Loader::Loader(const TrainOptions& options, const ImageStore& images, const loss
       runtime_(runtime),
       batches_per_epoch_(batches_in(images.count(), options.batch)),
       next_iteration_(first_iteration) {
-  resident_offsets_ = {0};
-  for (std::size_t i = 0; i < images.count(); ++i) {
-    sources_.push_back({images.size(i), images.sample(i).labels});
-    resident_offsets_.push_back(resident_offsets_.back() + 3 * images.size(i).area());
-  }
-  bool resident = runtime.path == Path::tuned_as_on_gpu;
-  if constexpr (cuda::is_built) {
-    // The larger part is left for the network.
-    if (runtime.is_tuned_gpu()) resident = resident_offsets_.back() < cuda::free_bytes(runtime.device) / 3;
-  }
-  if (resident) move_to_device();
+  for (std::size_t i = 0; i < images.count(); ++i) sources_.push_back({images.size(i), images.sample(i).labels});
+  if (runtime.is_tuned_gpu()) resident_ = ResidentImages::share(images, runtime.device);
 }
 
-void Loader::move_to_device() {
-  resident_ = at::empty(resident_offsets_.back(), at::TensorOptions(at::kByte).device(runtime_.device));
-  const c10::Stream stream = c10::impl::VirtualGuardImpl(resident_.device().type()).getStream(resident_.device());
-  at::parallel_for(0, std::ssize(sources_), 1, [&](std::int64_t begin, std::int64_t end) {
-    const c10::StreamGuard guard(stream);  // each thread has a current stream of its own
-    for (std::int64_t i = begin; i < end; ++i) {
-      const Tensor place = resident_.slice(0, resident_offsets_[i], resident_offsets_[i + 1]);
-      const cv::Mat image = images_.image(i);
-      place.copy_(at::from_blob(image.data, place.sizes(), at::kByte));
-    }
-  });
+Loader::~Loader() {
+  if (resident_) wait_in_destructor([this] { current_stream(runtime_.device).synchronize(); });
 }
 
 std::vector<AugmentedSample> Loader::draw_samples(std::int64_t iteration) const {
@@ -89,7 +70,7 @@ Batch Loader::prepare(std::int64_t iteration, bool in_parallel) const {
   loss::BatchLabels labels(samples.size());
   std::ranges::transform(samples, labels.begin(), &AugmentedSample::labels);
 
-  Batch batch{resident_.defined() ? plans_for_device(samples) : render_on_host(samples, in_parallel)};
+  Batch batch{resident_ ? plans_for_device(samples) : render_on_host(samples, in_parallel)};
   for (const Tensor& target : loss_.targets(labels))
     batch.push_back(runtime_.device.is_cuda() ? pinned_copy(target) : target);
   return batch;
@@ -118,7 +99,7 @@ Tensor Loader::plans_for_device(std::vector<AugmentedSample>& samples) const {
   auto* plans = ops::elements<RenderPlan>(bytes);
   for (AugmentedSample& sample : samples) {
     for (std::size_t tile = 0; tile < sample.sources.size(); ++tile)
-      sample.plan.tiles[tile].pixels = resident_.data_ptr<std::uint8_t>() + resident_offsets_[sample.sources[tile]];
+      sample.plan.tiles[tile].pixels = resident_->pixels(sample.sources[tile]);
     *plans++ = sample.plan;
   }
   return bytes;
@@ -136,12 +117,12 @@ Batch Loader::next() {
   if (!ahead_.empty()) ahead_.pop_front();
 
   for (Tensor& tensor : batch) tensor = tensor.to(runtime_.device, tensor.scalar_type(), /*non_blocking=*/true);
-  if (resident_.defined()) {
+  if (resident_) {
     const cv::Size size = options_.input_size;
-    const Tensor plans =
-        std::exchange(batch[0], at::empty({batch[0].size(0), size.height, size.width, 3}, resident_.options()));
-    ops::launch(runtime_.device, plans.size(0), size.area(),
-                RenderPixels{ops::elements<RenderPlan>(plans), batch[0].data_ptr<std::uint8_t>()});
+    const Tensor plans = batch[0];
+    batch[0] = plans.new_empty({plans.size(0), size.height, size.width, 3});
+    ops::launch_on_gpu(runtime_.device, plans.size(0) * size.area(),
+                       RenderPixels{ops::elements<RenderPlan>(plans), batch[0].data_ptr<std::uint8_t>()});
   }
   return batch;
 }

@@ -5,6 +5,7 @@
 
 #include "report/run_page.hpp"
 #include "train/learner.hpp"
+#include "train/resident_images.hpp"
 
 namespace floret {
 
@@ -17,6 +18,7 @@ class Loader {
          std::int64_t first_iteration);
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
+  ~Loader();
 
   Batch next();
 
@@ -24,7 +26,7 @@ class Loader {
   std::vector<AugmentedPicture> first_pictures(std::size_t most) const;
 
   /// What the images take on the GPU.
-  std::int64_t resident_bytes() const { return resident_.defined() ? resident_.numel() : 0; }
+  std::int64_t resident_bytes() const { return resident_ ? resident_->bytes() : 0; }
 
  private:
   std::vector<AugmentedSample> draw_samples(std::int64_t iteration) const;
@@ -32,15 +34,13 @@ class Loader {
   Batch prepare(std::int64_t iteration, bool in_parallel) const;
   Tensor render_on_host(std::vector<AugmentedSample>& samples, bool in_parallel) const;
   Tensor plans_for_device(std::vector<AugmentedSample>& samples) const;
-  void move_to_device();
 
   TrainOptions options_;
   const ImageStore& images_;
   const loss::DetectionLoss& loss_;
   Runtime runtime_;
   std::vector<AugmentSource> sources_;
-  Tensor resident_;
-  std::vector<std::int64_t> resident_offsets_;
+  std::shared_ptr<const ResidentImages> resident_;
   std::int64_t batches_per_epoch_, next_iteration_;
   std::deque<std::future<Batch>> ahead_;  ///< Last, so that its threads end first
 };

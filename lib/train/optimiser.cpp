@@ -24,12 +24,7 @@ std::int64_t padded(std::int64_t count) { return (count + 63) / 64 * 64; }
 
 Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::Network& average,
                      const Runtime& runtime)
-    : options_(options),
-      scales_loss_(runtime.type == at::kHalf),
-      orthogonalise_([this, type = scales_loss_ ? at::kFloat : runtime.type](const std::vector<Tensor>&) {
-        for (const Tensor& stack : stacks_)  // each output channel then moves by about 1, whatever the shape
-          stack.copy_(orthogonalised(stack, type)).mul_(std::sqrt(std::max(1.0, 1.0 * stack.size(1) / stack.size(2))));
-      }) {
+    : options_(options), runtime_(runtime), scales_loss_(runtime.type == at::kHalf), muon_replayer_(runtime) {
   const nn::TensorMap tensors = network.state(), averages = average.state();
   // Muon's matrices are sorted by shape too, so that those of one shape are one batch.
   std::map<Group, std::map<std::array<std::int64_t, 2>, std::vector<std::string>>> groups;
@@ -53,6 +48,7 @@ Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::
   decayed_end_ = ends[Group::decayed], weights_end_ = ends[Group::norm_weight];
   values_ = at::zeros(size, runtime.device), average_ = at::zeros_like(values_);
   gradient_ = at::zeros(ends[Group::bias], runtime.device), momentum_ = at::zeros_like(gradient_);
+  if (runtime.is_tuned_gpu()) rounded_ = values_.to(runtime.type);
 
   for (const auto& [name, offset] : offsets) {
     const Tensor& tensor = tensors.at(name);
@@ -61,6 +57,9 @@ Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::
     };
     tensor.set_data(state_["network." + name] = view_of(values_).copy_(tensor.detach()));
     averages.at(name).set_data(state_["average." + name] = view_of(average_));
+    if (rounded_.defined())
+      views_[tensor.unsafeGetTensorImpl()] = {view_of(rounded_),
+                                              tensor.requires_grad() ? view_of(gradient_) : Tensor()};
     if (!tensor.requires_grad()) continue;
     parameters_.push_back(tensor);
     gradients_.push_back(state_["gradient." + name] = view_of(gradient_));
@@ -69,31 +68,39 @@ Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::
   for (const auto& [shape, names] : groups[Group::orthogonal])
     stacks_.push_back(gradient_.as_strided({std::ssize(names), shape[0], shape[1]},
                                            {padded(shape[0] * shape[1]), shape[1], 1}, offsets[names[0]]));
-  if constexpr (cuda::is_built) {
-    if (runtime.is_tuned_gpu() && !stacks_.empty()) orthogonalise_ = Replayer(cuda::make_recorder(), orthogonalise_);
-  }
   average_.copy_(values_);
   state_["loss_scale"] = loss_scale_ = at::full({}, scales_loss_ ? 65536.0 : 1.0, values_.options());
   state_["finite_run"] = finite_run_ = at::zeros({}, values_.options().dtype(at::kInt));
   state_["skipped_steps"] = skipped_ = at::zeros_like(finite_run_);
 }
 
-void Optimiser::accumulate(const Tensor& loss) {
-  // Otherwise the jobs of a sweep would share one backward thread for each GPU.
+void Optimiser::accumulate(const std::function<Tensor()>& forward) {
+  // A capture holds only this thread's work, and the jobs of a sweep would share one backward thread for each GPU.
   c10::AutogradState& autograd = c10::AutogradState::get_tls_state();
   const auto restore = c10::make_scope_exit([&, before = autograd] { autograd = before; });
   autograd.set_multithreading_enabled(false);
-  std::vector<Tensor> found =
-      torch::autograd::grad({loss * loss_scale_}, parameters_, {}, false, false, /*allow_unused=*/true);
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    const Tensor& sum = gradients_[i];
-    // The one-kernel form of the addition needs equal strides, even on axes of length 1.
-    if (!found[i].defined())
-      found[i] = at::zeros_like(sum);
-    else if (found[i].strides() != sum.strides())
-      found[i] = at::empty_like(sum).copy_(found[i]);
+
+  std::optional<ops::SideConvolutions> convolutions;
+  if (rounded_.defined()) {
+    rounded_.copy_(values_);
+    convolutions.emplace(views_, runtime_.device);
   }
-  at::_foreach_add_(gradients_, found);
+  const std::vector<Tensor> found =
+      torch::autograd::grad({forward() * loss_scale_}, parameters_, {}, false, false, /*allow_unused=*/true);
+  if (convolutions) convolutions->join();
+  add_gradients(found);
+}
+
+void Optimiser::add_gradients(const std::vector<Tensor>& found) {
+  std::vector<Tensor> sums;
+  std::vector<Tensor> terms;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (!found[i].defined()) continue;
+    const Tensor& sum = sums.emplace_back(gradients_[i]);
+    // The one-kernel form of the addition needs equal strides, even on axes of length 1.
+    terms.push_back(found[i].strides() == sum.strides() ? found[i] : at::empty_like(sum).copy_(found[i]));
+  }
+  if (!sums.empty()) at::_foreach_add_(sums, terms);
 }
 
 Tensor Optimiser::step(const StepRates& rates, std::int64_t number) {
@@ -104,7 +111,8 @@ Tensor Optimiser::step(const StepRates& rates, std::int64_t number) {
       .add_(weights.slice(0, orthogonal_end_, decayed_end_), rates.weight_decay);
   at::where_out(momentum_, is_finite, gradient_.add(momentum_, rates.momentum), momentum_);
   gradient_.add_(momentum_, rates.momentum);
-  orthogonalise_({});
+  if (!stacks_.empty())
+    muon_replayer_.run({}, [&] { orthogonalise(stacks_, scales_loss_ ? at::kFloat : runtime_.type); });
   gradient_.slice(0, 0, orthogonal_end_).add_(weights.slice(0, 0, orthogonal_end_), options_.muon_decay);
   gradient_.masked_fill_(~is_finite, 0);
   weights.slice(0, 0, orthogonal_end_).sub_(gradient_.slice(0, 0, orthogonal_end_), rates.lr * options_.muon_gain);

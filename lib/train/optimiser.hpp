@@ -2,6 +2,7 @@
 
 #include "nn/network.hpp"
 #include "ops/replayer.hpp"
+#include "ops/side_conv.hpp"
 #include "train/schedule.hpp"
 
 namespace floret {
@@ -16,8 +17,8 @@ class Optimiser {
   Optimiser(const Optimiser&) = delete;
   Optimiser& operator=(const Optimiser&) = delete;
 
-  /// Adds the gradient of `loss`.
-  void accumulate(const Tensor& loss);
+  /// Runs a forward pass that returns a loss, and adds its gradient.
+  void accumulate(const std::function<Tensor()>& forward);
   void clear_gradient() { gradient_.zero_(); }
   /// `number` counts from 1. Returns the gradient's norm before clipping.
   Tensor step(const StepRates& rates, std::int64_t number);
@@ -30,16 +31,20 @@ class Optimiser {
   const nn::TensorMap& state() const { return state_; }
 
  private:
+  void add_gradients(const std::vector<Tensor>& found);
   void adapt_loss_scale(const Tensor& is_finite);
 
   OptimiserOptions options_;
+  Runtime runtime_;
   bool scales_loss_;
   /// Muon's weights, other decayed weights, then normalisation weights, then biases, then statistics and all that is
   /// not trained.
   Tensor values_, average_;
   Tensor gradient_, momentum_;  ///< For the first four of those
   std::vector<Tensor> stacks_;  ///< Views of the gradient: Muon's matrices, by shape
-  Replayer::Work orthogonalise_;
+  Replayer muon_replayer_;
+  Tensor rounded_;             ///< On the tuned GPU path: the values in the number format of the maps
+  ops::ParameterTable views_;  ///< Of those and of the gradient
   std::int64_t orthogonal_end_ = 0, decayed_end_ = 0, weights_end_ = 0;
   std::vector<Tensor> parameters_, gradients_;
   Tensor loss_scale_, finite_run_, skipped_;

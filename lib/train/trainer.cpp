@@ -1,12 +1,13 @@
 #include "train/trainer.hpp"
 
-#include <c10/core/StreamGuard.h>
 #include <torch/version.h>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/shipped.hpp"
+#include "ops/streams.hpp"
 #include "train/loader.hpp"
+#include "train/proven_path.hpp"
 #include "train/run_folder.hpp"
 #include "train/run_setup.hpp"
 
@@ -22,8 +23,9 @@ class Sitting {
   Sitting(TrainOptions options, const fs::path& folder, ImageCache& cache)
       : options_(std::move(options)),
         folder_(folder),
-        runtime_(choose_runtime(options_.runtime, Use::training)),
-        stream_(training_stream(runtime_)),
+        runtime_(choose_runtime(with_proven_path(options_.runtime), Use::training)),
+        validation_runtime_(choose_runtime(with_proven_path(options_.runtime), Use::inference)),
+        stream_(runtime_.device),
         cache_(cache),
         dataset_(cache.dataset()),
         images_(training_images(cache, options_)),
@@ -39,7 +41,7 @@ class Sitting {
     options_.model = network->config();
     for (std::string* file : {&options_.data, &options_.weights})
       if (!file->empty()) *file = fs::absolute(*file).lexically_normal().string();
-    learner_.emplace(options_, network, batches_per_epoch_, runtime_);
+    make_learner(network);
 
     const auto [first, second, third] = learner_->loss().term_names();
     history_.table =
@@ -59,12 +61,12 @@ class Sitting {
           "the images or labels of {} have changed since this run began; start a new run, with --weights {} to keep "
           "what it learned",
           options_.data, (folder_.path() / "last.safetensors").string());
-    if (config.value("runtime", "") != runtime_.describe())
-      log_warning(fmt::format("the run began on {}, so its weights will differ from an unbroken run's",
-                              config.value("runtime", "")));
     resolve_options(options_, dataset_, nullptr);
     const Checkpoint saved = folder_.read_checkpoint();
-    learner_.emplace(options_, std::make_shared<nn::Network>(options_.model), batches_per_epoch_, runtime_);
+    make_learner(std::make_shared<nn::Network>(options_.model));
+    if (config.value("runtime", "") != runtime_.describe())
+      log_warning(fmt::format("the run began on {}, so its weights may differ from an unbroken run's",
+                              config.value("runtime", "")));
     with_origin("the saved state does not fit config.json", [&] { learner_->restore(saved.state); });
     history_ = saved.history, timing_ = saved.timing;
     read_images();
@@ -87,7 +89,8 @@ class Sitting {
     folder_.flush();
 
     if (!summary.interrupted) {
-      if (!best_) best_ = validator_.run(nn::Weights::read(folder_.best_weights()), runtime_);  // an earlier sitting's
+      // An earlier sitting had the best epoch.
+      if (!best_) best_ = validator_.run(nn::Weights::read(folder_.best_weights()), validation_runtime_);
       summary.scores = best_->scores;
       write_page(loader);
     }
@@ -95,15 +98,25 @@ class Sitting {
     summary.best_epoch = history_.best_epoch, summary.epochs = epochs_done();
     summary.images_per_second = timing_.images_per_second();
     summary.seconds = timing_.seconds + clock_.seconds();
-    if constexpr (cuda::is_built) {
-      if (runtime_.device.is_cuda())
-        summary.peak_gpu_megabytes = (cuda::peak_bytes(runtime_.device) - loader.resident_bytes()) / 0x1p20;
-    }
+    if (runtime_.device.is_cuda())
+      summary.peak_gpu_megabytes = (cuda::peak_bytes(runtime_.device) - loader.resident_bytes()) / 0x1p20;
     return summary;
   }
 
  private:
   int epochs_done() const { return static_cast<int>(learner_->iteration() / batches_per_epoch_); }
+
+  void make_learner(const std::shared_ptr<nn::Network>& network) {
+    // A graph would silently freeze whatever a program's own code does on the host, such as counting steps.
+    const bool is_replayable = network->is_replayable() && loss::shipped_box_loss(options_.loss.box);
+    if (runtime_.graphs && !is_replayable && options_.runtime.path != "tuned") {
+      log_info(
+          "Training without CUDA graphs, since a registered module or box loss may differ from step to step. If "
+          "none does, runtime.path=tuned is faster");
+      runtime_.graphs = false;
+    }
+    learner_.emplace(options_, network, batches_per_epoch_, runtime_);
+  }
 
   void read_images() {
     cache_.decode();
@@ -158,7 +171,7 @@ class Sitting {
     bool is_best = false;
     if (is_sound && (is_last || epoch % options_.val_every == 0)) {
       const Stopwatch validating;
-      Validation validation = validator_.run({learner_->average(), runtime_});
+      Validation validation = validator_.run({learner_->average(), validation_runtime_});
       working_seconds_ += validating.seconds();
       const Score all = validation.scores.all;
       history_.table += fmt::format(",{:.5f},{:.5f},{:.5f},{:.5f},{:.5f}\n", all.precision, all.recall, all.f1,
@@ -226,7 +239,8 @@ class Sitting {
   TrainOptions options_;
   RunFolder folder_;
   Runtime runtime_;
-  c10::OptionalStreamGuard stream_;
+  Runtime validation_runtime_;  ///< That of `floret val`, so that both give the same scores
+  OwnStream stream_;
   ImageCache& cache_;
   const Dataset& dataset_;
   const ImageStore& images_;

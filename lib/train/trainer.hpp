@@ -17,7 +17,7 @@ struct TrainSummary {
   double first_step_seconds = 0;             ///< From having the labels to the start of the first step
   double working_seconds = 0;                ///< Of this call, in training steps and validations
   std::int64_t images = 0;                   ///< That this call trained on
-  std::optional<double> peak_gpu_megabytes;  ///< Of tensors, beside the cached images
+  std::optional<double> peak_gpu_megabytes;  ///< That the process has reserved, beside the cached images
 };
 
 /// Asked before each batch, from the calling thread. When it says yes, the run is saved and returns.

@@ -8,7 +8,7 @@
 
 namespace floret::test {
 
-TEST_CASE("Grad-CAM weights each channel by the finite difference of the target") {
+TEST_CASE("Grad-CAM weights each channel by the finite difference of the target", "[gpu]") {
   const std::string name = GENERATE("wed", "cyolo");
   const TemporaryFolder folder;
   nn::Weights weights = golden_weights(name);
@@ -49,7 +49,7 @@ TEST_CASE("Grad-CAM weights each channel by the finite difference of the target"
   CHECK_THROWS_WITH(GradCam(folder / "weights", {.class_name = "rose"}), ContainsSubstring("no class 'rose'"));
 }
 
-TEST_CASE("a trained model's heat lies on its targets, in a picture that needs padding") {
+TEST_CASE("a trained model's heat lies on its targets, in a picture that needs padding", "[gpu]") {
   const std::string method = GENERATE("grad-cam", "hires-cam");
   const GradCam model(shared_file("data/weights/yolov8n-cherry.pt"), {.method = method});
   const std::vector<Sample> samples = read_dataset(shared_file("data/cherry"), {"val"}).splits.at("val");

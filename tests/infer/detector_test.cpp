@@ -82,7 +82,7 @@ TEST_CASE("the ultralytics method gives the figures of Ultralytics 8.4.25's own 
   CHECK_THAT(all.recall, WithinAbs(0.6673, 0.002));
 }
 
-TEST_CASE("a detector takes grey, BGRA and views, from several threads, and refuses the rest") {
+TEST_CASE("a detector takes grey, BGRA and views, from several threads, and refuses the rest", "[gpu]") {
   const TemporaryFolder folder;
   golden_weights("wed").write(folder / "w");
   const Detector detector(folder / "w", {.confidence = 0, .max_detections = 20, .input_size = cv::Size{96, 64}});

@@ -67,7 +67,7 @@ std::pair<double, double> mismatch(const std::vector<Detection>& got, const std:
 
 }  // namespace
 
-TEST_CASE("each back end gives the plain path's boxes, for both families and every module") {
+TEST_CASE("each back end gives the plain path's boxes, for both families and every module", "[gpu]") {
   register_attention<MeanGate>("mean-gate");
   register_upsampler<Bilinear>("bilinear");
   const std::string family = GENERATE("v8", "v5"), modules = GENERATE("none", "shipped", "registered");

@@ -29,7 +29,7 @@ loss::BatchLabels crowded_labels(std::uint64_t seed, int count) {
 
 }  // namespace
 
-TEST_CASE("the v8 loss matches the golden assignment, terms and gradients") {
+TEST_CASE("the v8 loss matches the golden assignment, terms and gradients", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   const bool p2 = GENERATE(false, true);
   const nn::TensorMap expected = below(golden("v8_loss", runtime.device), p2 ? "p2." : "p3.");
@@ -60,14 +60,15 @@ TEST_CASE("the v8 loss matches the golden assignment, terms and gradients") {
     }
     if (!variant.empty()) continue;
 
-    const Tensor weights = dense_weights(loss::assign_cells(raw, targets[0]), raw.grid.cell_count, targets[0].size(1));
+    const Tensor weights = dense_weights(loss::assign_cells(raw, targets[0], nn::cell_points(raw.grid, runtime.device)),
+                                         raw.grid.cell_count, targets[0].size(1));
     CHECK(at::where(weights.sum(2) > 0, weights.argmax(2), -1).equal(expected.at("assigned").cpu()));
     const Tensor classes = (targets[0].narrow(2, 8, 1).cpu() == at::arange(3)).to(at::kFloat);
     CHECK(error(weights.bmm(classes), expected.at("target_scores")) <= 5e-5);
   }
 }
 
-TEST_CASE("the assigner's kernels agree with its dense form in crowded scenes") {
+TEST_CASE("the assigner's kernels agree with its dense form in crowded scenes", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   const ops::CellGrid grid = nn::cell_grid(96, 64, {4, 8, 16, 32});
   const loss::V8Loss criterion({}, grid, at::kCPU);
@@ -79,8 +80,9 @@ TEST_CASE("the assigner's kernels agree with its dense form in crowded scenes") 
     const Tensor labels = criterion.targets(crowded_labels(count, count))[0];
     const auto weights_on = [&](at::Device device, Path path) {
       const PathScope scope(path);
-      return dense_weights(loss::assign_cells({grid, moved(logits, device)}, labels.to(device)), grid.cell_count,
-                           labels.size(1));
+      return dense_weights(
+          loss::assign_cells({grid, moved(logits, device)}, labels.to(device), nn::cell_points(grid, device)),
+          grid.cell_count, labels.size(1));
     };
     const Tensor expected = weights_on(at::kCPU, Path::plain);
     CAPTURE(count);
@@ -89,7 +91,7 @@ TEST_CASE("the assigner's kernels agree with its dense form in crowded scenes") 
   }
 }
 
-TEST_CASE("the v5 loss matches the golden matches, terms and gradients") {
+TEST_CASE("the v5 loss matches the golden matches, terms and gradients", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   const nn::TensorMap expected = golden("v5_loss");
   const auto as_rows = [&](const std::string& key, int level) {

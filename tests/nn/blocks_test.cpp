@@ -7,7 +7,7 @@
 
 namespace floret::test {
 
-TEST_CASE("blocks match the golden outputs, gradients and statistics") {
+TEST_CASE("blocks match the golden outputs, gradients and statistics", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   using std::make_shared;
   const std::map<std::string, std::shared_ptr<nn::Block>> blocks{

@@ -66,7 +66,7 @@ TEST_CASE("GFLOPs are the published ones") {
   CHECK_THAT(describe_model(named_model("yolov5n", 80), {640, 640}).gflops, WithinAbs(4.5, 0.05));
 }
 
-TEST_CASE("whole networks match the golden outputs") {
+TEST_CASE("whole networks match the golden outputs", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   nn::TensorMap outputs = golden("v8_outputs");
   outputs.merge(golden("v5_outputs"));
@@ -83,7 +83,7 @@ TEST_CASE("whole networks match the golden outputs") {
   }
 }
 
-TEST_CASE("upstream checkpoints load to the golden values") {
+TEST_CASE("upstream checkpoints load to the golden values", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   for (const std::string family : {"v8", "v5"}) {
     const nn::Weights weights =

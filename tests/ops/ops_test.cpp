@@ -33,11 +33,13 @@ Tensor sample_with_grid(const Tensor& x, const Tensor& offsets) {
 
 }  // namespace
 
-TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double") {
+TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   if (runtime.path == Path::plain) return;
   const auto channels = GENERATE(1, 24, 600);
-  const auto type = GENERATE(at::kFloat, at::kBFloat16);
+  const auto [type, step] =
+      GENERATE(table<at::ScalarType, double>({{at::kFloat, 0}, {at::kBFloat16, 0x1p-8}, {at::kHalf, 0x1p-10}}));
+  if (type == at::kHalf && runtime.device.is_cpu()) return;
   CAPTURE(channels, type);
   at::manual_seed(channels);
   const Tensor x = (3 * random_map(3, channels, 37, 41) + 20).to(type);
@@ -64,13 +66,13 @@ TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double") {
   const auto got = run({runtime.device, type, runtime.path}, at::kFloat);
   for (std::size_t i = 0; i < got.size(); ++i) {
     CAPTURE(i);
-    CHECK(error(got[i], expected[i]) < (got[i].scalar_type() == at::kFloat ? 2e-5 : 0x1p-8));
+    CHECK(error(got[i], expected[i]) < (got[i].scalar_type() == at::kFloat ? 2e-5 : step));
   }
 }
 
-TEST_CASE("fused EMA and CBAM's gate agree with their plain forms in both directions, and repeat exactly") {
+TEST_CASE("fused EMA and CBAM's gate agree with their plain forms in both directions, and repeat exactly", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
-  const int width = GENERATE(1, 3, 16);
+  const int width = GENERATE(1, 2, 3, 16);
   const bool is_ema = GENERATE(true, false);
   CAPTURE(width, is_ema);
   at::manual_seed(width);
@@ -104,25 +106,13 @@ TEST_CASE("fused EMA and CBAM's gate agree with their plain forms in both direct
   }
 }
 
-TEST_CASE("a convolution's bias, SiLU and residual are finished in place in each number format") {
+TEST_CASE("DySample agrees with grid_sample, and its gradient repeats exactly", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
-  const auto [type, step] =
-      GENERATE(table<at::ScalarType, double>({{at::kFloat, 2e-6}, {at::kBFloat16, 0x1p-8}, {at::kHalf, 0x1p-11}}));
-  const auto options = at::TensorOptions(type).device(runtime.device);
-  at::manual_seed(0);
-  const Tensor y = random_map(2, 24, 5, 11).to(options), bias = at::randn(24).to(options);
-  const Tensor residual = random_map(2, 30, 5, 11).to(options).narrow(1, 3, 24);
-  const Tensor expected = at::silu(y.to(at::kDouble) + bias.view({-1, 1, 1})) + residual;
-  ops::finish_conv(y, bias, true, residual);
-  CHECK(error(y, expected) < step);
-}
-
-TEST_CASE("DySample agrees with grid_sample, and its gradient repeats exactly") {
-  FLORET_FOR_EACH_RUNTIME;
-  const auto type = GENERATE(at::kFloat, at::kBFloat16);
+  const auto type = GENERATE(at::kFloat, at::kBFloat16, at::kHalf);
+  const int channels = GENERATE(40, 64);
   at::manual_seed(1);
-  const Tensor x = random_map(3, 40, 9, 7).to(type), offsets = 3 * random_map(3, 32, 9, 7);
-  const Tensor dy = (1e-6 * random_map(3, 40, 18, 14)).to(type);
+  const Tensor x = random_map(3, channels, 9, 7).to(type), offsets = 3 * random_map(3, 32, 9, 7);
+  const Tensor dy = ((type == at::kHalf ? 1e-2 : 1e-6) * random_map(3, channels, 18, 14)).to(type);
   const auto run = [&](auto sample, at::Device device, at::ScalarType map_type) {
     const std::vector<Tensor> inputs{x.to(device, map_type).detach().requires_grad_(),
                                      offsets.to(device).detach().requires_grad_()};
@@ -140,7 +130,7 @@ TEST_CASE("DySample agrees with grid_sample, and its gradient repeats exactly") 
   }
 }
 
-TEST_CASE("DySample stays inside the map with offsets that are not finite") {
+TEST_CASE("DySample stays inside the map with offsets that are not finite", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   const Tensor x = at::ones({1, 8, 3, 3}, runtime.device).requires_grad_();
   for (const double offset : {double{NAN}, double{INFINITY}, -1e30}) {

@@ -1,5 +1,7 @@
 #include "support/tensors.hpp"
 
+#include "ops/cuda.hpp"
+
 namespace floret::test {
 
 nn::TensorMap golden(const std::string& name, at::Device device) {
@@ -27,11 +29,16 @@ double error(const Tensor& got, const Tensor& expected) {
 }
 
 std::vector<Runtime> runtimes() {
-  std::vector<Runtime> all;
-  for (const Path path : {Path::plain, Path::tuned, Path::tuned_as_on_gpu}) all.push_back({at::kCPU, at::kFloat, path});
-  if (const at::Device best = choose_runtime({}, Use::training).device; best.is_cuda())
-    for (const Path path : {Path::plain, Path::tuned}) all.push_back({best, at::kFloat, path});
+  std::vector<Runtime> all{{at::kCPU, at::kFloat, Path::plain}, {at::kCPU, at::kFloat, Path::tuned}};
+  if (cuda::device_count() == 0) return all;
+  for (const char* path : {"plain", "tuned"})
+    all.push_back(choose_runtime({.device = "cuda", .precision = "fp32", .path = path}, Use::training));
   return all;
+}
+
+Runtime gpu_runtime(at::ScalarType type) {
+  if (cuda::device_count() == 0) SKIP("there is no GPU");
+  return choose_runtime({.device = "cuda", .precision = format_name(type), .path = "tuned"}, Use::inference);
 }
 
 nn::Weights golden_weights(const std::string& name) {

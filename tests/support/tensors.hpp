@@ -12,6 +12,7 @@
 
 #include "loss/detection_loss.hpp"
 #include "nn/weights.hpp"
+#include "ops/streams.hpp"
 #include "support/files.hpp"
 
 namespace floret::test {
@@ -33,10 +34,15 @@ double error(const Tensor& got, const Tensor& expected);
 /// In fp32: each path on the CPU and, if there is one, on the GPU.
 std::vector<Runtime> runtimes();
 
-/// Runs the rest of a test case once for each of those, as `runtime`.
+/// The tuned path on the GPU. Skips the test if there is none; tag it [needs-gpu] as well as [gpu].
+Runtime gpu_runtime(at::ScalarType type);
+
+/// Runs the rest of a test case once for each of `runtimes`, as `runtime`. Tag the test [gpu], so that it also runs on
+/// the simulated GPU.
 #define FLORET_FOR_EACH_RUNTIME                                             \
   const Runtime runtime = GENERATE(from_range(::floret::test::runtimes())); \
   const PathScope path_scope(runtime.path);                                 \
+  const OwnStream own_stream(runtime.device);                               \
   const ExactGradientScope exact_gradients;                                 \
   INFO(runtime.describe())
 

@@ -1,19 +1,16 @@
 #include "train/learner.hpp"
 
-#include <c10/core/StreamGuard.h>
-
 #include "support/tensors.hpp"
 #include "train/anchors.hpp"
 #include "train/muon.hpp"
 
 namespace floret::test {
 
-TEST_CASE("twelve iterations follow upstream's training loop") {
+TEST_CASE("twelve iterations follow upstream's training loop", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   const std::string family = GENERATE("v8", "v5");
   const double ramp = GENERATE(2000, 4);
   CAPTURE(family, ramp);
-  const c10::OptionalStreamGuard stream(training_stream(runtime));
   const Json expected = golden_json("trajectory_" + family);
   const TrainOptions options{
       .epochs = 3, .batch = 2, .input_size = {96, 64}, .optimiser = {.weight_decay = 0.1, .average_ramp = ramp}};
@@ -46,19 +43,18 @@ TEST_CASE("twelve iterations follow upstream's training loop") {
   }
 }
 
-TEST_CASE("Muon moves each normalised convolution along its gradient's singular vectors, by about its rate") {
+TEST_CASE("Muon moves each normalised convolution along its gradient's singular vectors, by about its rate", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
-  const c10::OptionalStreamGuard stream(training_stream(runtime));
   const auto network = golden_weights("v8").build(), average = golden_weights("v8").build();
   Optimiser optimiser({.kind = "muon", .muon_gain = 2, .muon_decay = 0.5}, *network, *average, runtime);
   at::manual_seed(0);
-  for (int step = 1; step <= 3; ++step) {  // a GPU records the second, and replays the third
+  for (int step = 1; step <= 3; ++step) {  // a GPU records the first, and replays the others
     const nn::TensorMap before = nn::copied_to_cpu(network->state());
     nn::TensorMap gradients;
     Tensor loss = at::zeros({}, runtime.device);
     for (const auto& weight : network->named_parameters())
       loss = loss + (*weight * (gradients[weight.key()] = 1e-3 * at::randn(weight->sizes())).to(runtime.device)).sum();
-    optimiser.accumulate(loss);
+    optimiser.accumulate([&] { return loss; });
     optimiser.step({.lr = 0.1, .bias_lr = 0.1, .momentum = 0, .weight_decay = 0, .accumulate = 1}, step);
     const nn::TensorMap after = nn::copied_to_cpu(network->state());
     for (const auto& [name, gradient] : gradients) {
@@ -84,28 +80,35 @@ TEST_CASE("a step whose gradient is not finite changes nothing, and in fp16 lowe
     Optimiser optimiser({}, *network, *average, {at::kCPU, type});
     const Tensor weight = network->parameters()[0], before = weight.detach().clone();
     const StepRates rates{.lr = 0.1, .bias_lr = 0.1, .momentum = 0.5, .weight_decay = 0, .accumulate = 1};
-    optimiser.accumulate(weight.sum() * INFINITY);
+    optimiser.accumulate([&] { return weight.sum() * INFINITY; });
     optimiser.step(rates, 1);
     CHECK(weight.equal(before));
     CHECK(optimiser.skipped_steps() == (type == at::kFloat ? 1 : 0));
     CHECK(optimiser.state().at("loss_scale").item<double>() == (type == at::kFloat ? 1 : 32768));
 
-    optimiser.accumulate(weight.sum() * 0.25);
+    optimiser.accumulate([&] { return weight.sum() * 0.25; });
     optimiser.step(rates, 2);
     CHECK(error(weight, before - 0.1 * 1.5 * 0.25) < 1e-6);
     CHECK(optimiser.skipped_steps() == 0);
   }
 }
 
-TEST_CASE("the replayer does each call's work once, on that call's inputs") {
-  int recordings = 0;
-  const cuda::Recorder record = [&](const std::function<void()>& work) { return ++recordings, work; };
+TEST_CASE("the replayer does each call's work once, on that call's inputs", "[gpu]") {
+  FLORET_FOR_EACH_RUNTIME;
+  const Tensor total = at::zeros({}, runtime.device);
+  int host_calls = 0;
+  Replayer replayer(runtime);
   std::vector<double> seen;
-  Replayer replayer(record, [&](const std::vector<Tensor>& inputs) { seen.push_back(inputs[0].sum().item<double>()); });
   double value = 0;
-  for (const int size : {1, 1, 2, 1, 2, 3, 2}) replayer({at::full({size}, ++value)});
-  CHECK(seen == std::vector<double>{1, 2, 6, 4, 10, 18, 14});
-  CHECK(recordings == 2);
+  for (const int size : {1, 1, 2, 1, 2, 3, 2}) {
+    replayer.run_on({at::full({size}, ++value, runtime.device)}, [&](const std::vector<Tensor>& inputs) {
+      ++host_calls;
+      total.add_(inputs[0].sum());
+    });
+    seen.push_back(total.item<double>());
+  }
+  CHECK(seen == std::vector<double>{1, 3, 9, 13, 23, 41, 55});
+  CHECK(host_calls == (runtime.graphs ? 2 * 3 : 7));  // each of three shapes is run, then recorded
 }
 
 TEST_CASE("anchors are kept when they fit and refitted when they do not") {

@@ -6,7 +6,7 @@
 
 namespace floret::test {
 
-TEST_CASE("images resident on the device give the batches of images on the host") {
+TEST_CASE("images resident on the device give the batches of images on the host", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   const TemporaryFolder folder;
   ImageCache cache(read_dataset(write_shapes(folder, 10, 1), {"train"}), 1);
@@ -18,7 +18,7 @@ TEST_CASE("images resident on the device give the batches of images on the host"
   cache.decode();
   const auto all_batches = [&](const Runtime& where) {
     Loader loader(options, images, *criterion, where, 0);
-    CHECK((loader.resident_bytes() > 0) == (where.is_tuned_gpu() || where.path == Path::tuned_as_on_gpu));
+    CHECK((loader.resident_bytes() > 0) == where.is_tuned_gpu());
     std::vector<Tensor> tensors;
     for (int i = 0; i < 6; ++i)
       for (const Tensor& tensor : loader.next()) tensors.push_back(tensor.cpu());

@@ -35,7 +35,7 @@ bool have_same_files(const fs::path& a, const fs::path& b) {
 
 }  // namespace
 
-TEST_CASE("a run gives the same bytes when resumed, with other loader threads, and when streamed") {
+TEST_CASE("a run gives the same bytes when resumed, with other loader threads, and when streamed", "[gpu]") {
   const std::string family = GENERATE("v8", "v5"), path = GENERATE("plain", "tuned");
   CAPTURE(family, path);
   const TemporaryFolder folder;
@@ -93,7 +93,7 @@ TEST_CASE("both families learn to find squares, and stop when they learn no more
   CHECK_THAT(validate({swapped, folder / "run/best.safetensors"}).scores.all.ap50, WithinAbs(scores.all.ap50, 0.02));
 }
 
-TEST_CASE("frozen layers keep their weights and statistics") {
+TEST_CASE("frozen layers keep their weights and statistics", "[gpu]") {
   const TemporaryFolder folder;
   TrainOptions options = tiny_run(write_shapes(folder, 10, 3), "v8");
   train(options, folder / "first");
@@ -111,7 +111,7 @@ TEST_CASE("frozen layers keep their weights and statistics") {
   }
 }
 
-TEST_CASE("a loss that stays non-finite stops the run and leaves a good checkpoint") {
+TEST_CASE("a loss that stays non-finite stops the run and leaves a good checkpoint", "[gpu]") {
   const TemporaryFolder folder;
   TrainOptions options = tiny_run(write_shapes(folder, 10, 3), "v8");
   options.epochs = 20;

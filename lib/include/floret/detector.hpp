@@ -36,7 +36,8 @@ class Detector {
   explicit Detector(const std::filesystem::path& weights, const DetectorOptions& options = {});
 
   /// Takes 8-bit BGR, BGRA or grey, also a view into a larger image. Returns boxes in the image's pixels, the most
-  /// confident first. The first image of each shape takes longer, since it builds the plan for that shape.
+  /// confident first. The first image of each shape takes longer, since it builds the plan for that shape. On a GPU,
+  /// the very first is also run by LibTorch alone, which takes over, with a warning, if the boxes differ.
   std::vector<Detection> detect(const cv::Mat& image) const;
   /// The images may differ in size.
   std::vector<std::vector<Detection>> detect(std::span<const cv::Mat> images) const;

@@ -11,6 +11,7 @@
 #include "nn/module.hpp"
 #include "nn/registry.hpp"
 #include "sweep/sweep.hpp"
+#include "train/proven_path.hpp"
 #include "train/trainer.hpp"
 
 namespace floret {

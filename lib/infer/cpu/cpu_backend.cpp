@@ -7,7 +7,7 @@
 namespace floret::cpu {
 namespace {
 
-class CpuBackend : public Backend {
+class CpuBackend : public HostBackend {
  public:
   CpuBackend(ops::Plan plan, const nn::Network& network, at::ScalarType type, const nn::ActivationRanges& int8_ranges)
       : plan_(std::move(plan)),

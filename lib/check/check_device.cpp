@@ -1,0 +1,125 @@
+#include "check/check_device.hpp"
+
+#include <set>
+
+#include "check/kernel_checks.hpp"
+#include "check/network_checks.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "ops/streams.hpp"
+
+namespace floret {
+namespace {
+
+struct PlannedCheck {
+  std::string name;
+  NeededBy needed_by;
+  std::function<check::Measurement()> run;
+};
+
+/// The checks in order of need, so that a fault in a kernel cannot hide the verdict on a slower path.
+class CheckList {
+ public:
+  CheckList(const RuntimeOptions& options, const std::vector<TrainOptions>& runs) {
+    RuntimeOptions tuned = options;
+    tuned.path = "tuned";
+    training_ = choose_runtime(tuned, Use::training);
+    inference_ = choose_runtime(tuned, Use::inference);
+
+    add("LibTorch alone", NeededBy::eager, [this] { return check::libtorch_alone(training_); });
+    for (const TrainOptions& run : runs) add_kernels(run);
+    for (const TrainOptions& run : runs) add_networks(run);
+    std::ranges::stable_sort(checks_, {}, &PlannedCheck::needed_by);
+  }
+
+  const std::vector<PlannedCheck>& checks() const { return checks_; }
+  at::Device device() const { return training_.device; }
+
+ private:
+  void add(const std::string& name, NeededBy needed_by, std::function<check::Measurement()> run) {
+    if (names_.insert(name).second) checks_.push_back({name, needed_by, std::move(run)});
+  }
+
+  void add_kernels(const TrainOptions& run) {
+    const auto add_kernel = [&](const std::string& name, auto function) {
+      add(name, NeededBy::tuned, [this, run, function] { return function(run, training_); });
+    };
+    if (training_.device.is_cuda()) add_kernel("augmentation", check::augmentation);
+    add_kernel("batch norm and SiLU", check::batch_norm);
+    if (run.model.backbone_block.ends_with("-ema")) add_kernel("EMA", check::ema);
+    if (run.model.upsample == "dysample") add_kernel("DySample", check::dysample);
+    if (run.model.attention == "cbam") add_kernel("CBAM", check::cbam);
+    add_kernel(fmt::format("{} loss with {}", run.model.family, run.loss.box), check::detection_loss);
+  }
+
+  void add_networks(const TrainOptions& run) {
+    const std::string family = run.model.family;
+    if (training_.device.is_cuda())
+      add(family + " steps, plain graph", NeededBy::plain, [this, run] { return check::plain_graph(run, training_); });
+    // Only fp32 shows a small error in a whole network's gradient.
+    for (const at::ScalarType type : {at::kFloat, training_.type}) {
+      Runtime runtime = training_;
+      runtime.type = type;
+      add(fmt::format("{} steps, tuned, {}", family, format_name(type)), NeededBy::tuned,
+          [run, runtime] { return check::tuned_steps(run, runtime); });
+    }
+    add(family + " detection", NeededBy::tuned, [this, run] { return check::detection(run, inference_); });
+  }
+
+  Runtime training_, inference_;
+  std::vector<PlannedCheck> checks_;
+  std::set<std::string> names_;
+};
+
+void carry_out(const PlannedCheck& planned, at::Device device, DeviceCheck& result) {
+  try {
+    const OwnStream stream(device);
+    const auto [agreement, ms, plain_ms] = planned.run();
+    result.error = agreement.error;
+    result.limit = agreement.limit;
+    result.ms = ms;
+    result.plain_ms = plain_ms;
+    result.failure = agreement.holds()
+                         ? ""
+                         : fmt::format("its error is {:.2g}, and the limit {:.2g}", agreement.error, agreement.limit);
+  } catch (const std::exception& error) {
+    result.failure = cause_of(error);
+  }
+}
+
+}  // namespace
+
+TrainOptions small_check_run() { return {.batch = 4, .input_size = {128, 128}}; }
+
+std::vector<TrainOptions> models_with_everything() {
+  TrainOptions v8 = small_check_run();
+  v8.model = {.width = 0.125, .p2 = true, .backbone_block = "c2f-ema", .upsample = "dysample", .ema_groups = 4};
+  v8.loss.box = "wiou3";
+  // At this width some maps have a number of channels that 16-byte accesses cannot take.
+  TrainOptions v5 = small_check_run();
+  v5.model = {.family = "v5", .width = 0.0625, .attention = "cbam"};
+  std::vector<TrainOptions> runs{v8, v5};
+  // The other box losses add only a check of the loss, since a family's networks are checked once.
+  for (const char* box : {"ciou", "eiou", "siou"}) runs.emplace_back(v8).loss.box = box;
+  return runs;
+}
+
+DeviceReport check_device(const RuntimeOptions& runtime, const std::vector<TrainOptions>& runs,
+                          const std::function<void(const DeviceReport&)>& on_progress) {
+  std::vector<TrainOptions> resolved = runs;
+  for (TrainOptions& run : resolved) check::resolve_for_check(run);
+  const CheckList list(runtime, resolved);
+  DeviceReport report{check_subject(runtime)};
+  for (const PlannedCheck& planned : list.checks()) report.checks.push_back({planned.name, planned.needed_by});
+
+  const ExactGradientScope exact_gradients;
+  for (std::size_t i = 0; i < report.checks.size(); ++i) {
+    log_info("checking " + report.checks[i].name);
+    report.checks[i].failure = "it crashed or hung";
+    if (on_progress) on_progress(report);
+    carry_out(list.checks()[i], list.device(), report.checks[i]);
+  }
+  return report;
+}
+
+}  // namespace floret

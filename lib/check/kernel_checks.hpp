@@ -1,0 +1,21 @@
+#pragma once
+
+// Each runs some kernels forward and backward on random data, at about the size that they have in `run`.
+
+#include "check/measurement.hpp"
+#include "train/train_options.hpp"
+
+namespace floret::check {
+
+/// A convolution on the device against the CPU's. If that fails, the device is busy or broken for every program.
+Measurement libtorch_alone(const Runtime& runtime);
+
+Measurement augmentation(const TrainOptions& run, const Runtime& runtime);
+Measurement batch_norm(const TrainOptions& run, const Runtime& runtime);
+Measurement ema(const TrainOptions& run, const Runtime& runtime);
+Measurement dysample(const TrainOptions& run, const Runtime& runtime);
+Measurement cbam(const TrainOptions& run, const Runtime& runtime);
+/// For YOLOv8, with its assigner.
+Measurement detection_loss(const TrainOptions& run, const Runtime& runtime);
+
+}  // namespace floret::check

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "check/measurement.hpp"
+#include "train/train_options.hpp"
+
+namespace floret::check {
+
+/// Fills in what training would take from a data set, and makes every batch a small step. Throws InputError for a model
+/// that cannot be built.
+void resolve_for_check(TrainOptions& run);
+
+/// A few training steps of LibTorch alone, as graphs against the same steps run directly.
+Measurement plain_graph(const TrainOptions& run, const Runtime& runtime);
+
+/// A few training steps on the tuned path against eager ones: their losses, and how they moved the weights.
+Measurement tuned_steps(const TrainOptions& run, const Runtime& runtime);
+
+Measurement detection(const TrainOptions& run, const Runtime& runtime);
+
+}  // namespace floret::check
