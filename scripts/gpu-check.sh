@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Checks floret on a GPU and prints a table. It builds first if need be.
+#   gpu-check.sh device             floret check-device, in each precision and at full size for the three models
 #   gpu-check.sh tests              all tests, on both GPU paths; a skipped test is a failure
-#   gpu-check.sh speed              training speed of the three models, on both GPU paths
-#   gpu-check.sh accuracy [PATH]    100 epochs on cherry for each model and seed; PATH is tuned (the default) or plain
+#   gpu-check.sh speed              training speed of the three models, by default and on the slower paths
+#   gpu-check.sh accuracy [PATH]    100 epochs on cherry for each model and seed; PATH is a runtime.path, by default auto
 #   gpu-check.sh field [PATH]       the field recipe with three seeds, as sweeps with one job and with three
 #   gpu-check.sh inference          image to boxes for the three models, on both GPU paths
 #   gpu-check.sh sanitize           the kernels' tests under compute-sanitizer
@@ -11,7 +12,7 @@
 # FLORET_DEVICE (default cuda) chooses the device, and FLORET_TRAIN_ARGS adds options to each training run.
 set -euo pipefail
 stage=${1:-}
-[[ $stage =~ ^(tests|speed|accuracy|field|inference|sanitize)$ ]] || { sed -n '2,11s/^# //p' "$0" >&2 && exit 2; }
+[[ $stage =~ ^(device|tests|speed|accuracy|field|inference|sanitize)$ ]] || { sed -n '2,12s/^# //p' "$0" >&2 && exit 2; }
 [[ -n ${CMAKE_PREFIX_PATH:-} && -z ${FLORET_PREFIX:-} ]] && export FLORET_VARIANT=${FLORET_VARIANT:-system}
 FLORET_SHARED=$(realpath "${FLORET_SHARED:-$(dirname "$0")/../../shared}")
 export FLORET_SHARED
@@ -38,6 +39,17 @@ figure() { grep -oE "\"$2\":[0-9.e+-]+" "$work/$1.json" | head -n 1 | cut -d: -f
 
 row() { printf '%-10s %-6s %10s %14s %13s\n' "$@"; }
 
+check_device() {
+  local status=0 precision model
+  for precision in auto fp16; do
+    build/bin/floret check-device --device "$device" --precision "$precision" || status=1
+  done
+  for model in yolov8n wed-yolo c-yolov5m; do
+    build/bin/floret check-device --device "$device" --model "$model" --batch 16 --imgsz 640 || status=1
+  done
+  return "$status"
+}
+
 check_tests() {
   local status=0 outcome
   # The tests take any GPU that they find, so make sure that there is one.
@@ -61,11 +73,12 @@ check_speed() {
   cp "$cherry/data.yaml" "$work/set"
   row model path images/s 'first step, s' 'peak GPU, MB'
   for model in yolov8n wed-yolo c-yolov5m; do
-    for path in tuned plain; do
+    for path in auto plain eager; do
       name=$model-$path
       if train "$name" --data "$work/set" --model "$model" --epochs 3 --set "runtime.path=$path" --set train.val_every=3; then
         printf '%-10s %-6s %10.1f %14.1f %13.0f\n' "$model" "$path" "$(figure "$name" images_per_second)" \
           "$(figure "$name" first_step_seconds)" "$(figure "$name" peak_gpu_mb)"
+        [[ $path != auto ]] || grep -q 'tuned path' "$work/$name/config.json" || { grep warning "$work/$name.log" >&2; status=1; }
       else
         row "$model" "$path" failed - - && status=1
       fi
@@ -76,6 +89,7 @@ check_speed() {
 
 check_accuracy() {
   local status=0 run runs=(yolov8n:0 yolov8n:1 yolov8n:2 wed-yolo:0 c-yolov5m:0)
+  build/bin/floret check-device --device "$device" >&2 || status=1 # or each run would start a check of its own
   # The runs share the GPU. Only the last epoch is scored, as the peers' was.
   for run in "${runs[@]}"; do
     train "$run" --data "$cherry" --model "${run%:*}" --seed "${run#*:}" --set "runtime.path=$1" --set train.val_every=100 &
@@ -113,9 +127,9 @@ check_inference() {
 
 check_sanitize() {
   PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --error-exitcode 1 build/bin/test_networks --filenames-as-tags \
-    '[#ops_test],[#detection_loss_test],[#loader_test],[#blocks_test]'
+    '[#ops_test],[#detection_loss_test],[#loader_test],[#blocks_test],[#box_losses_test],[#gpu_backend_test]'
 }
 
 export LC_NUMERIC=C
 scripts/build.sh "$([[ $stage =~ tests|sanitize ]] && echo all || echo floret_cli)"
-"check_$stage" "${2:-tuned}"
+"check_$stage" "${2:-auto}"

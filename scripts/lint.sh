@@ -7,35 +7,40 @@ source "$(dirname "$0")/env.sh"
 cd "$floret_root"
 
 tools=$(floret_environment lint clang-tools=22 clang=22 ruff mypy numpy shellcheck cuda-version=13.0 cuda-nvcc-tools \
-  cuda-nvcc-dev_linux-64 cuda-nvvm-impl cuda-cudart-dev)
+  cuda-nvcc-dev_linux-64 cuda-nvvm-impl cuda-cudart-dev cuda-cccl cuda-cuobjdump cuda-nvdisasm)
 cuda_headers=$tools/targets/x86_64-linux/include
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# Every definition and include path that the build uses, and what the CUDA glue needs beside a CPU LibTorch.
+# Every definition and include path that the build uses, and what the CUDA driver code needs beside a CPU LibTorch.
 {
-  grep -oE -- ' -(D|I|isystem )[^ ]+' build/compile_commands.json | sed 's/\\\\\\"/"/g; s/ -isystem /-isystem/; s/^ //' | sort -u
-  printf '%s\n' -std=c++20 -fopenmp -DC10_CUDA_NO_CMAKE_CONFIGURE_FILE "-isystem$cuda_headers"
+  grep -oE -- ' -(D|I|isystem )[^ ]+' build/compile_commands.json | sed 's/\\\\\\"/"/g; s/ -isystem /-isystem/; s/^ //' |
+    grep -v '^-DFLORET_PROGRAM=' | sort -u
+  printf '%s\n' -std=c++20 -fopenmp '-DFLORET_PROGRAM="floret"' -DC10_CUDA_NO_CMAKE_CONFIGURE_FILE "-isystem$cuda_headers"
 } >"$work/compile_flags.txt"
 mapfile -t flags <"$work/compile_flags.txt"
 
 if (($# == 0)); then
   echo "Formatting and scripts"
-  git ls-files -z '*.cpp' '*.hpp' '*.cu' | xargs -0 "$tools/bin/clang-format" --dry-run --Werror
+  git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 "$tools/bin/clang-format" --dry-run --Werror
   git ls-files -z '*.sh' .ci/run | xargs -0 "$tools/bin/shellcheck" --external-sources
   "$tools/bin/ruff" check --quiet .
   "$tools/bin/ruff" format --quiet --check .
   git ls-files -z '*.py' | xargs -0 "$tools/bin/mypy"
 
   echo "CUDA sources"
-  "$tools/bin/nvcc" -ccbin "$CXX" -std=c++17 -arch=sm_90 --fmad=false -Werror all-warnings -Ilib "-I$cuda_headers" \
-    -c lib/ops/cuda/kernels.cu -o "$work/kernels.o"
-  grep -rlE 'cuda::|launch\(|over_lines' lib --include='*.cpp' | sed "s|.*|#include \"$PWD/&\"|" >"$work/cuda_users.cc"
-  "$CXX" "${flags[@]}" -DFLORET_CUDA -Wall -Werror -c "$work/cuda_users.cc" -o "$work/cuda_users.o"
-  launches() { nm --demangle --format=just-symbols "$@" | grep '^void floret::cuda::for_each<' | sort -u; }
-  if comm -23 <(launches --undefined-only "$work/cuda_users.o") <(launches --defined-only "$work/kernels.o") | grep .; then
-    echo "kernels.cu does not instantiate those" >&2 && exit 1
-  fi
+  for source in kernels unfused_kernels; do
+    "$tools/bin/nvcc" -ccbin "$CXX" -std=c++20 --expt-relaxed-constexpr -arch=sm_90 -Werror all-warnings \
+      -Xptxas --warn-on-spills,--warn-on-local-memory-usage -Ilib -Ilib/include "-I$cuda_headers" "-I$cuda_headers/cccl" \
+      -cubin "lib/ops/cuda/$source.cu" -o "$work/$source.cubin"
+  done
+  # The 15 batch-norm kernels that take Runs, five in each number format, must load nothing narrower than 16 bytes.
+  PATH=$tools/bin:$PATH cuobjdump -sass "$work/kernels.cubin" | awk '
+    /Function :/ { is_checked = /Norm/ && /3Run/; kernels += is_checked; name = $3 }
+    is_checked && /LDG/ { if (/LDG[.A-Z]*\.128/) wide[name] = 1; else { print "a narrow load in " name; failed = 1 } }
+    END { for (name in wide) ++found; print found " of " kernels " batch-norm kernels load 16 bytes at a time"
+          exit failed || found != 15 || kernels != 15 }'
+  "$CXX" "${flags[@]}" -Wall -Werror -fsyntax-only lib/ops/cuda/driver.cpp
 
   mapfile -t folders < <(git ls-files '*.cpp' | xargs dirname | sort -u)
   set -- "${folders[@]}"
@@ -47,7 +52,8 @@ for folder in "$@"; do
   for file in "$folder"/*.cpp; do
     case $folder in
       tests/fuzz | apps/examples) unit=$file ;;
-      tests/ops | tests/nn | tests/loss | tests/infer | tests/eval | tests/train | tests/sweep | tests/support) unit=tests/networks ;;
+      tests/ops | tests/nn | tests/loss | tests/infer | tests/eval | tests/train | tests/sweep | tests/support | tests/simulated) unit=tests/networks ;;
+      lib/ops/cuda) unit=$file ;; # each defines the same functions
       *) unit=$folder ;;
     esac
     echo "#include \"$PWD/$file\"" >>"$work/${unit//\//_}.cpp"
