@@ -102,6 +102,8 @@ class BatchNorm : public Module {
   ops::BatchNormState state_;
 };
 
+inline constexpr double conv_norm_eps = 1e-3;
+
 /// Convolution, batch normalisation and SiLU.
 class Conv : public TraceableBlock {
  public:

@@ -7,13 +7,12 @@
 #include "core/pickle.hpp"
 #include "core/text.hpp"
 #include "data/letterbox.hpp"
+#include "nn/upstream_modules.hpp"
 
 namespace floret::nn {
 namespace {
 
 using Kind = Pickled::Kind;
-
-std::string class_of(const Pickled& object) { return printable(object.text.substr(object.text.rfind('.') + 1)); }
 
 /// The zip file that torch.save writes: a pickle, and the storages that it refers to.
 class Archive {
@@ -32,10 +31,6 @@ class Archive {
   void collect(const Pickled& module, const std::string& prefix, TensorMap& tensors) {
     if (prefix.size() > 200) reject("its modules are nested too deeply");
     spend(64);
-    const std::string kind = class_of(module);
-    if (module.text.starts_with("torch.nn.modules.activation.") && kind != "SiLU")
-      reject("it uses {} where YOLOv8 and YOLOv5 use SiLU", kind);
-    if (kind == "Upsample" && module.at("mode").text != "nearest") reject("it does not upsample by nearest neighbour");
     for (const char* group : {"_parameters", "_buffers"})
       for (const auto& [name, value] : module.at(group).entries)
         if (value->kind != Kind::none && name->text != "anchor_grid") tensors[prefix + name->text] = tensor(*value);
@@ -161,9 +156,12 @@ Weights read_archive(std::string_view bytes) {
     if (!model.is_v5()) model.bins = head.at("reg_max").integer();
     model = ModelConfig::from_json(model.to_json(), "its settings");
     check_wiring(layers, model);
+    archive.collect(*network, "", weights.tensors);  // which also bounds the modules that the next two walk
+    const std::vector<LayerSpec> specs = resolve_layers(model);
+    for (int i = 0; i < std::ssize(layers); ++i) check_layer(*layers[i], specs[i], i);
+    adapt_normalisation(*network, "", weights.tensors);
     model.sppf_silu = class_of(layers[9]->at("_modules").at("cv1").at("_modules").at("act")) == "SiLU";
 
-    archive.collect(*network, "", weights.tensors);
     weights.names = read_names(*network, model.class_count());
     const std::vector<int> strides = weights.build()->head().strides();
     if (model.is_v5()) {

@@ -1,5 +1,7 @@
 #include "nn/weights.hpp"
 
+#include <fstream>
+
 #include "core/error.hpp"
 #include "data/letterbox.hpp"
 #include "nn/upstream_checkpoint.hpp"
@@ -33,10 +35,25 @@ SettingTable description_of(Weights& weights) {
   return table;
 }
 
+constexpr std::string_view zip_signature = "PK\x03\x04";
+
+/// By its first bytes and its size, so that a video or an archive given by mistake is not read whole.
+void check_kind_of(const fs::path& file) {
+  constexpr std::uintmax_t largest_file = std::uintmax_t{3} << 29;  // YOLOv8x with its optimiser's state is 0.8 GiB
+  constexpr std::size_t header_length_bytes = 8;
+  std::string start(header_length_bytes + 1, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  if (!fs::is_regular_file(file) || !stream) return;  // reading it says why
+  if (fs::file_size(file) == 0) reject("the file is empty");
+  stream.read(start.data(), std::ssize(start));
+  if (!start.starts_with(zip_signature) && start.back() != '{')
+    reject("neither a floret .safetensors file nor a YOLO .pt file");
+  if (fs::file_size(file) > largest_file)
+    reject("it has {:.1f} GiB, which is too large for a detector's weights", fs::file_size(file) / 0x1p30);
+}
+
 Weights parse_weights(std::string_view bytes) {
-  if (bytes.empty()) reject("the file is empty");
-  if (bytes.starts_with("PK\x03\x04")) return parse_upstream_checkpoint(bytes);
-  if (bytes.size() < 9 || bytes[8] != '{') reject("neither a floret .safetensors file nor a YOLO .pt file");
+  if (bytes.starts_with(zip_signature)) return parse_upstream_checkpoint(bytes);
   const TensorFile file = TensorFile::parse(bytes);
   file.require_format("weights", weights_version);
   Weights weights{.tensors = file.tensors};
@@ -47,6 +64,7 @@ Weights parse_weights(std::string_view bytes) {
 }  // namespace
 
 Weights Weights::read(const fs::path& file) {
+  with_origin(file.string(), [&] { check_kind_of(file); });
   const std::string bytes = read_file(file);
   return with_origin(file.string(), [&] {
     Weights weights = parse_weights(bytes);
