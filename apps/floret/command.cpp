@@ -7,10 +7,13 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
+#include <system_error>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "data/tokens.hpp"
+#include "other_names.hpp"
 
 namespace floret::cli {
 namespace {
@@ -53,6 +56,34 @@ std::vector<std::string> spell_out_lists(const Command& command, const std::vect
   return result;
 }
 
+/// Answers a misspelt option, and Ultralytics' arguments in either of their forms, with floret's own.
+void check_names(const Command& command, const std::vector<std::string>& words) {
+  std::vector<std::string> known{"json", "help"};
+  for (const Option& option : command.options) known.push_back(option.name);
+  const auto takes_value = [&](const std::string& word) {
+    return std::ranges::any_of(
+        command.options, [&](const Option& option) { return !option.value.empty() && "--" + option.name == word; });
+  };
+  for (std::size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
+    const std::string& word = words[i];
+    const bool is_setting = i > 0 && words[i - 1] == "--set";
+    if (i > 0 && takes_value(words[i - 1]) && !is_setting) continue;
+    const bool is_option = word.starts_with("--");
+    const std::size_t equals = word.find('=');
+    if (!is_option && (equals == std::string::npos || std::filesystem::exists(word))) continue;
+    const std::string name = word.substr(0, equals).substr(is_option ? 2 : 0);
+    const bool is_known = std::ranges::count(known, name) > 0;
+    if (is_option && is_known) continue;
+    if (is_known && !is_setting)
+      reject("floret spells '{}' as --{} {}", printable(word), name, printable(word.substr(equals + 1)));
+    if (const auto spelling = own_spelling(name); spelling && std::ranges::count(known, "set") > 0)
+      reject("floret spells Ultralytics' '{}' as {}", name, *spelling);
+    if (is_option)
+      reject("unknown option '--{}'; did you mean '--{}'? See 'floret {} --help'", printable(name),
+             nearest_word(name, known), command.name);
+  }
+}
+
 int run_command(const Command& command, const std::vector<std::string>& words) {
   cxxopts::Options parser("floret " + command.name, command.summary);
   parser.custom_help(command.positional.empty() ? "[OPTION...]" : "[OPTION...] " + command.positional).set_width(110);
@@ -64,6 +95,7 @@ int run_command(const Command& command, const std::vector<std::string>& words) {
   }
   parser.add_options()("json", "print the result as JSON")("h,help", "print this help");
 
+  check_names(command, words);
   const std::vector<std::string> spelled = spell_out_lists(command, words);
   std::vector<const char*> argv{"floret"};
   for (const std::string& word : spelled) argv.push_back(word.c_str());
@@ -120,12 +152,20 @@ Registration::Registration(Command command) {
   commands().emplace(name, std::move(command));
 }
 
-void print_result(const Arguments& arguments, const Json& json, const std::string& text) {
-  fmt::print("{}", arguments.has("json") ? to_text(json) + '\n' : text);
-  std::fflush(stdout);
+void flush_results() {
+  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the results");
 }
 
-int dispatch(const std::vector<std::string>& words) {
+void print_result(const Arguments& arguments, const Json& json, const std::string& text) {
+  fmt::print("{}", arguments.has("json") ? to_text(json) + '\n' : text);
+  flush_results();
+}
+
+int dispatch(std::vector<std::string> words) {
+  if (words.size() > 1 && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   std::string name;
   for (auto word = words.begin(); word != words.end() && !word->starts_with('-') && *word != "help"; ++word) {
     name += *word;

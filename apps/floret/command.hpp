@@ -48,10 +48,13 @@ struct Registration {
   explicit Registration(Command command);
 };
 
+/// Throws if what was printed did not all arrive, as on a full disk.
+void flush_results();
+
 /// Prints a command's result: `json` on one line if --json was given, else `text`.
 void print_result(const Arguments& arguments, const Json& json, const std::string& text);
 
 /// Finds the command that `words` name and runs it.
-int dispatch(const std::vector<std::string>& words);
+int dispatch(std::vector<std::string> words);
 
 }  // namespace floret::cli

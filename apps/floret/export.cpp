@@ -13,7 +13,7 @@ const Shorthands export_shorthands{{imgsz_option, "export.imgsz"},
 int run_export(const Arguments& arguments) {
   const std::string format = arguments.text("format"), weights = arguments.text("weights"),
                     target = arguments.text("out");
-  ExportOptions options{.half = arguments.has("half")};
+  ExportOptions options{.free_size = arguments.has("dynamic"), .half = arguments.has("half")};
   if (arguments.has("dynamic")) options.batch.reset();
   assign_all(options.settings(), arguments, export_shorthands);
 
@@ -41,15 +41,16 @@ int run_export(const Arguments& arguments) {
   return 0;
 }
 
-const Registration export_command{{"export", "write a model as ONNX or safetensors, or calibrate it for int8", "",
-                                   options_with({weights_option,
-                                                 {"format", "F", "onnx, safetensors or int8"},
-                                                 {"out", "FILE", "a new file"},
-                                                 {"data", "D", "int8: the data set to calibrate and score on"},
-                                                 {"dynamic", "", "onnx: leave the batch size open"},
-                                                 {"half", "", "safetensors: store fp16"}},
-                                                export_shorthands),
-                                   run_export}};
+const Registration export_command{
+    {"export", "write a model as ONNX or safetensors, or calibrate it for int8", "",
+     options_with({weights_option,
+                   {"format", "F", "onnx, safetensors or int8"},
+                   {"out", "FILE", "a new file"},
+                   {"data", "D", "int8: the data set to calibrate and score on"},
+                   {"dynamic", "", "onnx: leave the batch size, the height and the width open"},
+                   {"half", "", "safetensors: store fp16"}},
+                  export_shorthands),
+     run_export}};
 
 }  // namespace
 }  // namespace floret::cli

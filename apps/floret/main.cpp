@@ -21,7 +21,9 @@ int main(int argc, char** argv) {
   floret::set_device_checker("/proc/self/exe");
 #endif
   try {
-    return floret::cli::dispatch({argv + 1, argv + argc});
+    const int status = floret::cli::dispatch({argv + 1, argv + argc});
+    floret::cli::flush_results();
+    return status;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "floret: %s\n", error.what());
     return dynamic_cast<const floret::InputError*>(&error) ? 2 : 1;

@@ -3,7 +3,7 @@
 namespace floret::cli {
 
 Shorthands with_runtime(Shorthands own) {
-  own.push_back({{"device", "DEVICE", "auto, cpu or cuda[:N]"}, "runtime.device"});
+  own.push_back({{"device", "DEVICE", "auto, cpu, cuda[:N], or a GPU's number"}, "runtime.device"});
   own.push_back({{"precision", "P", "auto, fp32, bf16 or fp16"}, "runtime.precision"});
   return own;
 }

@@ -51,7 +51,7 @@ const Registration predict_command{
     {"predict", "find targets in images, folders and videos", "SOURCE...",
      options_with({weights_option,
                    {"out", "DIR", "a new folder for the results"},
-                   {"save", "KINDS", "what goes there, of pictures,labels,json; by default all"}},
+                   {"save", "KINDS", "what goes there, of pictures,labels,scores,json; by default all but scores"}},
                   predict_shorthands),
      run_predict}};
 

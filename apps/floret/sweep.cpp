@@ -7,8 +7,10 @@
 #include "data/tokens.hpp"
 #include "only_positional.hpp"
 #include "ops/cuda.hpp"
+#include "ops/runtime.hpp"
 #include "report/comparison_formats.hpp"
 #include "sweep/slurm.hpp"
+#include "sweep/sweep_plan.hpp"
 #include "training_options.hpp"
 
 namespace floret::cli {
@@ -26,8 +28,7 @@ SweepOptions sweep_options(const Arguments& arguments) {
                        assignments(arguments, sweep_shorthands),
                        arguments.integers(arguments.has("seed") ? "seed" : "seeds", ',')};
   const std::string devices = arguments.text("devices", "");
-  for (const std::string_view device : fields_of(devices, ","))
-    options.devices.push_back((decimal_number(device) ? "cuda:" : "") + std::string(device));
+  for (const std::string_view device : fields_of(devices, ",")) options.devices.emplace_back(device);
   if (arguments.has("jobs")) options.jobs = arguments.integer("jobs", 1);
   if (arguments.has("shard")) {
     const std::vector<int> shard = arguments.integers("shard", '/');
@@ -38,17 +39,32 @@ SweepOptions sweep_options(const Arguments& arguments) {
   return options;
 }
 
+/// For each task. Slurm numbers a task's GPUs from 0, so the highest that is named decides.
+int gpus_to_request(const SweepOptions& options) {
+  std::vector<std::string> devices = options.devices;
+  if (devices.empty())
+    for (const PlannedRow& row : plan_sweep(options).rows) devices.push_back(row.options.runtime.device);
+  int gpus = 0;
+  for (const std::string& device : devices)
+    if (device != "cpu") gpus = std::max(gpus, gpu_number(device).value_or(0) + 1);
+  if (gpus > 0 && !cuda::is_built())
+    reject(
+        "this floret was built without CUDA, so its tasks could use no GPU. Build it with FLORET_VARIANT=cuda130, "
+        "which needs none here, or give --device cpu");
+  return gpus;
+}
+
 int write_sbatch(const Arguments& arguments, const SweepOptions& options) {
   if (arguments.has("shard") || arguments.integer("slurm", 0) < 1)
     reject("--slurm takes a number of tasks, and no --shard");
+  const int gpus = gpus_to_request(options);
   const int runs = prepare_sweep(options), tasks = std::min(arguments.integer("slurm", 0), runs);
   std::vector<std::string> command{fs::read_symlink("/proc/self/exe").string(), "sweep", options.sweep};
   for (const auto& [name, values] : arguments.options)
     for (const std::string& value : values)
       if (name != "slurm" && name != "json") command.insert(command.end(), {"--" + name, value});
-  const bool on_cpu = arguments.text("device", "") == "cpu" || arguments.text("devices", "") == "cpu";
   const fs::path script = options.folder / "sweep.sbatch";
-  write_file(script, sbatch_script(command, tasks, cuda::is_built() && !on_cpu));
+  write_file(script, sbatch_script(command, tasks, gpus));
   print_result(
       arguments, {{"script", script.string()}, {"runs", runs}, {"tasks", tasks}},
       fmt::format("{} runs in {} tasks are ready. Submit them with: sbatch {}\n", runs, tasks, shell_word(script)));

@@ -71,7 +71,8 @@ void ValidationOptions::declare(SettingTable& table) {
   table.add("val.iou", iou, {0, 1}, "overlap that suppresses a box; auto is the weights' own, or 0.7 (v8), 0.6 (v5)");
   table.add("val.max_detections", max_detections, {1},
             "most boxes an image; auto is 300, or three times the most labels in an image if that is more");
-  table.add("val.confidence", confidence, {0, 1}, "where P, R and F1 are taken; auto is where F1 peaks");
+  table.add("val.confidence", confidence, {0, 1},
+            "where P, R and F1 are taken; auto is where F1 peaks, and on test the weights' own");
   table.add("val.batch", batch, {1, 1024}, "images at a time; auto is 4 on the CPU and 32 on a GPU");
   table.add("data.cache_gb", cache_gb, {0, 1e6}, "host memory for decoded images; the rest are read when needed");
 }
@@ -115,7 +116,11 @@ ValidationSummary validate(ValidationRequest request) {
   const auto groups = request.tags.empty() ? std::vector<TagGroup>{} : read_tags(request.tags, samples);
 
   if (!request.options.iou) request.options.iou = weights.iou;
-  ImageCache cache(runs_model ? with_model_classes(dataset, weights.names) : dataset, request.options.cache_gb);
+  // Choosing the confidence on the test split would flatter P, R and F1. Ultralytics' procedure does just that.
+  if (!request.options.confidence && split == "test" && request.options.ap == "coco")
+    request.options.confidence = weights.confidence;
+  const double cache_gb = runs_model ? request.options.cache_gb : 0;  // detections need only the images' sizes
+  ImageCache cache(runs_model ? with_model_classes(dataset, weights.names) : dataset, cache_gb);
   const Validator validator(request.options, cache, split, request.input_size.value_or(weights.input_size),
                             weights.model.is_v5());
   cache.decode();

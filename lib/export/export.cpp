@@ -24,15 +24,18 @@ SettingTable ExportOptions::settings() {
   SettingTable table;
   declare_input_size(table, "export.imgsz", input_size);
   table.add("export.batch", batch, {1, 4096}, "batch size of an ONNX model; auto leaves it dynamic");
+  table.add("export.free_size", free_size, "an ONNX model takes any height and width that are multiples of 32");
+  table.add("export.output", output, {"ultralytics", "yolov5"}, "whose layout the output of YOLOv5's ONNX model has");
   table.add("export.half", half, "store a safetensors file's tensors in fp16");
   table.add("export.calibration_images", calibration_images, {1}, "most training images that int8 is calibrated on");
+  declare_threads(table, threads);
   return table;
 }
 
 void export_onnx(const fs::path& weights, const fs::path& target, const ExportOptions& options) {
   if (options.half) reject("an ONNX model is written in fp32; its runtime chooses the precision");
   if constexpr (onnx::is_built)
-    write_file(target, onnx::serialise_model(weights_to_export(weights, target, options), options.batch));
+    write_file(target, onnx::serialise_model(weights_to_export(weights, target, options), options));
   else
     reject("this floret was built without protobuf, which ONNX export needs");
 }
@@ -50,7 +53,7 @@ void export_safetensors(const fs::path& weights, const fs::path& target, const E
 Int8Summary export_int8(const fs::path& weights, const fs::path& data, const fs::path& target,
                         const ExportOptions& options) {
   if (options.half) reject("an int8 file keeps its weights in fp32, and rounds them once as it is loaded");
-  const Runtime runtime = choose_runtime({.device = "cpu"}, Use::inference);
+  const Runtime runtime = choose_runtime({.device = "cpu", .threads = options.threads}, Use::inference);
   if (!has_cpu_backend(runtime)) reject("this floret was built without oneDNN, which int8 needs");
   nn::Weights contents = weights_to_export(weights, target, options);
   const std::vector<Sample> samples = read_dataset(data, {"train"}).splits.at("train");

@@ -8,8 +8,11 @@ namespace floret {
 struct ExportOptions {
   std::optional<cv::Size> input_size;
   std::optional<int> batch = 1;
+  bool free_size = false;
+  std::string output = "ultralytics";
   bool half = false;
   int calibration_images = 128;
+  std::optional<int> threads;
 
   SettingTable settings();
 };

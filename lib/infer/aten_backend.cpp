@@ -73,6 +73,7 @@ Tensor run_node(const ops::Plan& plan, const ops::Node& node, const std::vector<
       return ops::dysample(x, inputs[1]);
     case ops::Op::module:
       return node.run(inputs);
+    case ops::Op::centres:
     case ops::Op::aten:
       break;
   }

@@ -5,6 +5,7 @@
 #include "loss/fused_box_loss.hpp"
 #include "loss/v5_loss.hpp"
 #include "loss/v8_loss.hpp"
+#include "nn/step_seed.hpp"
 
 namespace floret::loss {
 
@@ -19,6 +20,7 @@ BoxLossValues DetectionLoss::box_loss(const Tensor& predicted, const Tensor& tar
     const BoxLossValues values = fused_box_loss(shipped->kind, predicted, target, counted, added_height);
     return shipped->kind == ops::BoxLossKind::wiou1 ? focused(values, context) : values;
   }
+  const auto draws = shipped ? nullptr : nn::StepSeed::next_draws();
   const Tensor real = counted.unsqueeze(-1), harmless = at::arange(4, predicted.options());
   const BoxPairs pairs(at::where(real, predicted, harmless), at::where(real, target, harmless + 1), added_height);
   return box_losses().at(options_.box)(pairs, context);

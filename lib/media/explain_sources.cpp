@@ -42,6 +42,7 @@ std::vector<fs::path> explain_sources(const std::vector<fs::path>& weights, cons
   std::string page = html::note(fmt::format("{}. Red marks each map's strongest evidence.", options.method));
   for (const fs::path& file : weights)
     page += html::note(fmt::format("{}: {}", file.string(), models.emplace_back(file, options).describe()));
+  refuse_inside_split(folder);
   create_output_folder(folder);
 
   std::vector<fs::path> pictures;

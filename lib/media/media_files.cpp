@@ -3,6 +3,8 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
 #include "data/image.hpp"
 #include "data/paths.hpp"
 
@@ -10,19 +12,52 @@ namespace floret {
 namespace {
 
 bool is_video_file(const fs::path& file) {
-  static const std::set<std::string> extensions{".avi",  ".m4v", ".mkv", ".mov",  ".mp4",
-                                                ".mpeg", ".mpg", ".ts",  ".webm", ".wmv"};
+  static const std::set<std::string> extensions{".3gp",   ".asf",  ".avi", ".flv", ".h264", ".h265", ".m2ts", ".m4v",
+                                                ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4",  ".mpeg", ".mpg",  ".mts",
+                                                ".mxf",   ".ogv",  ".ts",  ".vob", ".webm", ".wmv"};
   return extensions.contains(extension_of(file));
 }
 
+/// Labels, notes and the like, which nobody expects to be searched for targets.
+bool is_text_file(const fs::path& file) {
+  static const std::set<std::string> extensions{".cache", ".csv", ".db",  ".html", ".ini",  ".json",
+                                                ".jsonl", ".md",  ".txt", ".xml",  ".yaml", ".yml"};
+  return extensions.contains(extension_of(file));
+}
+
+/// Whether it is the `images` or `labels` folder of a data set, or holds mostly images with their labels beside them.
+bool holds_split(const fs::path& folder) {
+  const auto has_sibling = [&](const char* name) { return fs::is_directory(folder.parent_path() / name); };
+  if (folder.filename() == "images" && has_sibling("labels")) return true;
+  if (folder.filename() == "labels" && has_sibling("images")) return true;
+  int entries = 0;
+  int pairs = 0;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+    ++entries;
+    pairs += is_image_file(entry.path()) && fs::exists(fs::path(entry.path()).replace_extension(".txt"));
+  }
+  return 2 * pairs > entries - 2 * pairs;
+}
+
 }  // namespace
+
+void refuse_inside_split(const fs::path& output) {
+  for (fs::path folder = fs::weakly_canonical(fs::absolute(output)); folder.has_relative_path();
+       folder = folder.parent_path())
+    if (holds_split(folder))
+      reject("{} is inside a data set's {}, where its results would be taken for samples; choose another --out",
+             output.string(), folder.string());
+}
 
 std::vector<MediaFile> list_media(const std::vector<fs::path>& sources) {
   std::vector<MediaFile> files;
   std::set<fs::path> taken;
   const auto add = [&](const fs::path& file, fs::path relative) {
     fs::path name = relative.replace_extension();
-    for (int copy = 2; !taken.insert(name).second; ++copy) name = fmt::format("{}-{}", relative.string(), copy);
+    // A label file called classes.txt would replace the list of names.
+    for (int copy = 2; name.filename() == "classes" || !taken.insert(name).second; ++copy)
+      name = fmt::format("{}-{}", relative.string(), copy);
     files.push_back({file, is_video_file(file), name});
   };
   for (const fs::path& source : sources) {
@@ -32,8 +67,16 @@ std::vector<MediaFile> list_media(const std::vector<fs::path>& sources) {
       continue;
     }
     const std::size_t before = files.size();
-    for (const fs::path& file : list_files(source))
-      if (is_image_file(file) || is_video_file(file)) add(file, file.lexically_relative(source));
+    std::vector<fs::path> unknown;
+    for (const fs::path& file : list_files(source)) {
+      if (is_image_file(file) || is_video_file(file))
+        add(file, file.lexically_relative(source));
+      else if (!is_text_file(file))
+        unknown.push_back(file);
+    }
+    if (!unknown.empty())
+      log_warning(fmt::format("left out {} files that are neither images nor videos by their names, such as {}",
+                              unknown.size(), printable(unknown.front().string())));
     if (files.size() == before) reject("{} holds no images or videos", source.string());
   }
   return files;

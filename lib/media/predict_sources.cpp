@@ -2,11 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include <opencv2/videoio.hpp>
-
 #include <deque>
 #include <fstream>
 #include <future>
+#include <set>
 #include <sstream>
 
 #include "core/error.hpp"
@@ -14,17 +13,19 @@
 #include "core/text.hpp"
 #include "data/draw.hpp"
 #include "data/image.hpp"
+#include "media/video_output.hpp"
 
 namespace floret {
 namespace {
 
-/// Rows of class, centre and size in fractions, and score.
-std::string yolo_rows(const FrameResult& result) {
+/// Rows of class, and centre and size in fractions.
+std::string yolo_rows(const FrameResult& result, bool with_scores) {
   std::string text;
   for (const Detection& detection : result.detections) {
     const Box box = scaled(detection.box, 1.F / result.size.width, 1.F / result.size.height);
-    text += fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f} {:.5f}\n", detection.class_id, (box.x1 + box.x2) / 2,
-                        (box.y1 + box.y2) / 2, box.width(), box.height(), detection.score);
+    text += fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f}", detection.class_id, (box.x1 + box.x2) / 2,
+                        (box.y1 + box.y2) / 2, box.width(), box.height());
+    text += with_scores ? fmt::format(" {:.5f}\n", detection.score) : "\n";
   }
   return text;
 }
@@ -36,6 +37,7 @@ class PredictionPipeline {
                      const std::function<void(const FrameResult&)>& report)
       : detector_(detector), output_(output), report_(report), depth_(std::clamp(cv::getNumberOfCPUs(), 2, 8)) {
     if (output.folder.empty()) return;
+    refuse_inside_split(output.folder);
     create_output_folder(output.folder);
     json_.exceptions(std::ios::failbit | std::ios::badbit);
     if (output.json) json_.open(output.folder / "detections.jsonl");
@@ -70,13 +72,21 @@ class PredictionPipeline {
     return file;
   }
 
+  /// Annotation tools look for the names beside the labels.
+  void name_classes_in(const fs::path& folder) {
+    if (named_folders_.insert(folder).second)
+      write_file(folder / "classes.txt", fmt::format("{}\n", fmt::join(detector_.names(), "\n")));
+  }
+
   FrameResult detect(const MediaFile& file, std::optional<int> frame, const cv::Mat& image) {
     FrameResult result{file.file, frame, image.size(), detector_.detect(image)};
     report_(result);
     if (saves(output_.json)) json_ << to_text(to_json(result, detector_.names())) << '\n' << std::flush;
     if (saves(output_.labels)) {
       const fs::path name = frame ? file.name / fmt::format("{:06}", *frame) : file.name;
-      write_later([target = place("labels", name, ".txt"), text = yolo_rows(result)] { write_file(target, text); });
+      const fs::path target = place("labels", name, ".txt");
+      name_classes_in(target.parent_path());
+      write_later([target, text = yolo_rows(result, output_.scores)] { write_file(target, text); });
     }
     return result;
   }
@@ -92,28 +102,21 @@ class PredictionPipeline {
 
   void run_video(const MediaFile& file) {
     cv::VideoCapture capture(fs::absolute(file.file).string());
-    cv::VideoWriter writer;
+    std::optional<VideoOutput> drawn;
     int count = 0;
     for (cv::Mat image; capture.read(image); ++count) {
       const FrameResult result = detect(file, count, image);
       if (!saves(output_.pictures)) continue;
-      if (count == 0) open_video(writer, file, capture.get(cv::CAP_PROP_FPS), image.size());
+      const char* extension = file.file.extension() == ".avi" ? ".avi" : ".mp4";
+      if (!drawn) drawn.emplace(place("pictures", file.name, extension), capture.get(cv::CAP_PROP_FPS), image.size());
       draw_detections(image, result.detections, detector_.names());
-      writer.write(image);
+      drawn->write(image);
     }
+    if (drawn) drawn->finish();
     if (count == 0) reject("{}: not a video that this OpenCV can read", file.file.string());
     // Many containers only estimate their length, so a frame or two short means nothing.
     if (const double stated = capture.get(cv::CAP_PROP_FRAME_COUNT); count < 0.98 * stated - 2)
       log_warning(fmt::format("{}: only {} of its {:.0f} frames could be read", file.file.string(), count, stated));
-  }
-
-  void open_video(cv::VideoWriter& writer, const MediaFile& file, double rate, cv::Size size) const {
-    const bool is_avi = file.file.extension() == ".avi";
-    const fs::path target = fs::absolute(place("pictures", file.name, is_avi ? ".avi" : ".mp4"));
-    const int codec =
-        is_avi ? cv::VideoWriter::fourcc('M', 'J', 'P', 'G') : cv::VideoWriter::fourcc('m', 'p', '4', 'v');
-    if (!writer.open(target.string(), codec, rate > 0 ? rate : 30, size))
-      throw std::runtime_error(fmt::format("cannot write the video {}", target.string()));
   }
 
   void write_later(std::function<void()> write) {
@@ -134,6 +137,7 @@ class PredictionPipeline {
   const std::function<void(const FrameResult&)>& report_;
   std::size_t depth_;
   std::ofstream json_;
+  std::set<fs::path> named_folders_;
   std::deque<std::future<void>> writes_;
 };
 
@@ -158,13 +162,16 @@ Json to_json(const FrameResult& result, const std::vector<std::string>& names) {
 }
 
 void PredictionOutput::choose(const std::string& kinds) {
-  const std::map<std::string, bool*> flags{{"pictures", &pictures}, {"labels", &labels}, {"json", &json}};
-  pictures = labels = json = false;
+  const std::map<std::string, bool*> flags{
+      {"pictures", &pictures}, {"labels", &labels}, {"scores", &scores}, {"json", &json}};
+  for (const auto& [kind, flag] : flags) *flag = false;
   std::istringstream list(kinds);
   for (std::string kind; std::getline(list, kind, ',');) {
-    if (!flags.contains(kind)) reject("cannot save '{}'; the kinds are pictures, labels and json", printable(kind));
+    if (!flags.contains(kind))
+      reject("cannot save '{}'; the kinds are pictures, labels, scores and json", printable(kind));
     *flags.at(kind) = true;
   }
+  labels |= scores;
 }
 
 void predict_sources(const Detector& detector, const std::vector<MediaFile>& files, const PredictionOutput& output,

@@ -21,6 +21,7 @@ Json to_json(const FrameResult& result, const std::vector<std::string>& names);
 struct PredictionOutput {
   fs::path folder;  ///< New or empty. Without one, nothing is written.
   bool pictures = true, labels = true, json = true;
+  bool scores = false;  ///< As the labels' sixth column
 
   /// Takes a list such as "pictures,labels".
   void choose(const std::string& kinds);

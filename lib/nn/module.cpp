@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "nn/step_seed.hpp"
 #include "ops/recorder.hpp"
 
 namespace floret::nn {
@@ -68,6 +69,7 @@ TensorMap copied_to_cpu(const TensorMap& tensors) {
 }
 
 Tensor Block::run(const Tensor& x) {
+  const auto draws = is_replayable() ? nullptr : StepSeed::next_draws();
   ops::Recorder* recorder = ops::Recorder::current();
   if (!recorder || is_traceable() || ops::Recorder::sees_operators())
     return takes_half_precision() ? forward(x) : forward(x.to(at::kFloat)).to(x.scalar_type());
@@ -118,7 +120,7 @@ Tensor BatchNorm::forward(const Tensor& x, bool silu, const ops::Sequel& sequel)
 
 Conv::Conv(int inputs, int outputs, int kernel, int stride, bool silu)
     : conv_(add<Convolution>("conv", inputs, outputs, kernel, stride, false)),
-      bn_(add<BatchNorm>("bn", outputs, 1e-3, 0.03)),
+      bn_(add<BatchNorm>("bn", outputs, conv_norm_eps, 0.03)),
       silu_(silu) {}
 
 Tensor Conv::forward_then(const Tensor& x, const ops::Sequel& sequel) {

@@ -36,8 +36,7 @@ Tensor resample_plain(const Tensor& x, const Tensor& offsets) {
 /// In operators that ONNX has. Takes and returns maps.
 Tensor resample_by_grid(const Tensor& x, const Tensor& offsets) {
   const std::int64_t height = x.size(2), width = x.size(3), groups = offsets.size(1) / 8;
-  const Tensor cells = at::stack(at::meshgrid({at::arange(width), at::arange(height)}, "xy"), 2);
-  const Tensor centres = cells.repeat_interleave(2, 0).repeat_interleave(2, 1) + 0.5;
+  const Tensor centres = to_nhwc(upsample_nearest(cell_centres(x)));
   const Tensor to_unit = 2 / at::tensor({width, height}).to(at::kFloat);
   const Tensor moves = at::pixel_shuffle(offsets, 2).unflatten(1, {2, groups}).permute({0, 2, 3, 4, 1}).flatten(0, 1);
   const Tensor sampled =

@@ -128,6 +128,14 @@ Tensor upsample_nearest(const Tensor& x) {
       [&] { return at::upsample_nearest2d(x, {2 * x.size(2), 2 * x.size(3)}); });
 }
 
+Tensor cell_centres(const Tensor& map) {
+  const auto compute = [&] {
+    const auto centres = [&](int axis) { return at::arange(0.5, map.size(axis), map.options().dtype(at::kFloat)); };
+    return at::stack(at::meshgrid({centres(3), centres(2)}, "xy")).unsqueeze(0);
+  };
+  return recorded({map}, [] { return Node{Op::centres}; }, compute);
+}
+
 Tensor take_rows(const Tensor& table, const Tensor& index) {
   // On a GPU, gather's gradient uses floating-point atomics and embedding's does not. On the CPU, gather is faster.
   if (!table.is_cuda()) return table.gather(1, index.unsqueeze(2).expand({-1, -1, table.size(2)}));

@@ -54,6 +54,10 @@ Tensor max_pool(const Tensor& x, int kernel);
 
 Tensor upsample_nearest(const Tensor& x);
 
+/// The x and y of the centre of each of a map's cells, [1, 2, height, width]. An exported model computes it for any
+/// size.
+Tensor cell_centres(const Tensor& map);
+
 /// Rows `index`, [batch, n], of `table`, [batch, rows, columns]. The gradient is deterministic even if rows repeat.
 Tensor take_rows(const Tensor& table, const Tensor& index);
 

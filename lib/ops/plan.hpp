@@ -19,8 +19,9 @@ enum class Op {
   max_pool,
   upsample,
   dysample,
-  module,  ///< Whatever `run` does
-  aten     ///< The ATen operator `name` with `arguments`, whose tensors are the inputs in order; only for export
+  centres,  ///< ops::cell_centres; only for export
+  module,   ///< Whatever `run` does
+  aten      ///< The ATen operator `name` with `arguments`, whose tensors are the inputs in order; only for export
 };
 
 struct Node {
@@ -38,6 +39,7 @@ struct Value {
   std::vector<std::int64_t> shape;
   Tensor constant;   ///< Defined if it does not depend on the input
   std::string name;  ///< Made from the name of the nearest convolution's weight, so it is the same at every input size
+  at::ScalarType type = at::kFloat;
 };
 
 /// A network for one input shape, as a flat list of operations. Value 0 is the input.

@@ -40,7 +40,7 @@ Recorder::~Recorder() {
 Recorder* Recorder::current() { return active_recorder && active_recorder->nesting_ == 0 ? active_recorder : nullptr; }
 
 int Recorder::add_value(const Tensor& tensor, std::string name) {
-  plan_.values.push_back({tensor.sizes().vec(), {}, std::move(name)});
+  plan_.values.push_back({tensor.sizes().vec(), {}, std::move(name), tensor.scalar_type()});
   return values_[seen_.emplace_back(tensor).unsafeGetTensorImpl()] = static_cast<int>(plan_.values.size()) - 1;
 }
 

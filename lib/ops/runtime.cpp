@@ -2,9 +2,11 @@
 
 #include <ATen/Parallel.h>
 
+#include <regex>
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "ops/cuda.hpp"
 
 namespace floret {
@@ -12,12 +14,19 @@ namespace {
 
 thread_local Path current_path = Path::plain;
 
+constexpr const char* device_rule = "auto, cpu, cuda or cuda:N";
+
+/// With "cuda:" before a bare number, which is how other YOLO tools name a GPU.
+std::string spelled_out(const Json& device) {
+  const std::string name = device.is_string() ? device.get<std::string>() : to_text(device);
+  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) ? "cuda:" + name : name;
+}
+
 bool is_device_name(const Json& value) {
-  if (!value.is_string()) return false;
-  const std::string name = value;
-  return name == "auto" || name == "cpu" || name == "cuda" ||
-         (name.starts_with("cuda:") && name.size() > 5 && name.size() < 8 &&
-          name.find_first_not_of("0123456789", 5) == std::string::npos);
+  static const std::regex names("auto|cpu|cuda(:[0-9]{1,2})?");
+  constexpr std::size_t longest_name = 7;
+  const std::string name = spelled_out(value);
+  return name.size() <= longest_name && std::regex_match(name, names);
 }
 
 at::Device choose_device(const std::string& name) {
@@ -25,7 +34,7 @@ at::Device choose_device(const std::string& name) {
   const int gpus = cuda::device_count();
   if (name == "auto" && gpus == 0) return at::kCPU;
   if (!cuda::is_built()) reject("the device is {}, but this floret was built without CUDA", name);
-  const int index = name.starts_with("cuda:") ? std::stoi(name.substr(5)) : 0;
+  const int index = gpu_number(name).value_or(0);
   if (index >= gpus) reject("the device is {}, but CUDA finds {} GPUs", name, gpus);
   return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
 }
@@ -44,13 +53,18 @@ void RuntimeOptions::declare(SettingTable& table) { declare_runtime(table, devic
 
 void declare_runtime(SettingTable& table, std::string& device, std::string& precision, std::string& path,
                      std::optional<int>& threads) {
-  table.add({"runtime.device", "auto takes the first GPU if there is one", "auto, cpu, cuda or cuda:N",
-             [&device] { return Json(device); }, is_device_name, [&device](const Json& value) { device = value; }});
+  table.add({"runtime.device", "auto takes the first GPU if there is one", device_rule,
+             [&device] { return Json(device); }, is_device_name,
+             [&device](const Json& value) { device = spelled_out(value); }});
   table.add("runtime.precision", precision, {"auto", "fp32", "bf16", "fp16"},
             "number format of activations; auto is the fastest that the device has");
   table.add(
       "runtime.path", path, {"auto", "tuned", "plain", "eager"},
       "floret's kernels, LibTorch alone, or that without CUDA graphs; auto is the fastest that the device passes");
+  declare_threads(table, threads);
+}
+
+void declare_threads(SettingTable& table, std::optional<int>& threads) {
   table.add("runtime.threads", threads, {1, 1024}, "compute threads on the CPU; auto is one a core");
 }
 
@@ -67,6 +81,13 @@ std::string Runtime::describe() const {
   if (device.is_cuda()) return graphs ? text : text + " without graphs";
   const int threads = at::get_num_threads();
   return fmt::format("{}, {} thread{}", text, threads, threads == 1 ? "" : "s");
+}
+
+std::optional<int> gpu_number(const std::string& device) {
+  if (!is_device_name(device)) reject("the device is '{}'; it must be {}", printable(device), device_rule);
+  const std::string name = spelled_out(device);
+  if (!name.starts_with("cuda")) return std::nullopt;
+  return name == "cuda" ? 0 : std::stoi(name.substr(name.find(':') + 1));
 }
 
 Runtime choose_runtime(const RuntimeOptions& options, Use use) {

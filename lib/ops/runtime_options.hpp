@@ -20,5 +20,6 @@ struct RuntimeOptions {
 /// For a struct that has those fields itself.
 void declare_runtime(SettingTable& table, std::string& device, std::string& precision, std::string& path,
                      std::optional<int>& threads);
+void declare_threads(SettingTable& table, std::optional<int>& threads);
 
 }  // namespace floret

@@ -1,9 +1,20 @@
 #include "report/comparison.hpp"
 
 namespace floret {
+namespace {
+
+template <class Choose>
+std::optional<Estimate> over_seeds(const ComparedRow& row, double Score::* field, const Choose& choose) {
+  std::vector<double> values;
+  for (const auto& [seed, result] : row.results)
+    if (const Score score = choose(result); score.labels > 0) values.push_back(score.*field);
+  return values.empty() ? std::nullopt : std::optional{estimate(values)};
+}
+
+}  // namespace
 
 RunResult RunResult::of(const Scores& scores) {
-  RunResult result{scores.all, scores.classes, std::vector<float>(Curves::points)};
+  RunResult result{scores.all, scores.classes, std::vector<float>(Curves::points), scores.sizes[0]};
   const auto labelled = std::ranges::count_if(scores.classes, [](const Score& score) { return score.labels > 0; });
   for (const Curves& curves : scores.curves)
     for (int i = 0; labelled > 0 && i < Curves::points; ++i)
@@ -14,29 +25,31 @@ RunResult RunResult::of(const Scores& scores) {
 RunResult RunResult::from_json(const Json& json) {
   RunResult result{score_from_json(json), {}, json.at("precision_at_recall")};
   for (const Json& score : json.at("classes")) result.classes.push_back(score_from_json(score));
+  if (json.contains("small")) result.small = score_from_json(json.at("small"));
   return result;
 }
 
 Json RunResult::to_json() const {
   Json json = floret::to_json(all);
   for (const Score& score : classes) json["classes"].push_back(floret::to_json(score));
+  json["small"] = floret::to_json(small);
   json["precision_at_recall"] = precision_at_recall;
   return json;
 }
 
 std::optional<Estimate> mean_score(const ComparedRow& row, double Score::* field, std::optional<int> class_id) {
-  std::vector<double> values;
-  for (const auto& [seed, result] : row.results)
-    if (const Score& score = class_id ? result.classes.at(*class_id) : result.all; score.labels > 0)
-      values.push_back(score.*field);
-  return values.empty() ? std::nullopt : std::optional{estimate(values)};
+  return over_seeds(row, field,
+                    [&](const RunResult& result) { return class_id ? result.classes.at(*class_id) : result.all; });
+}
+
+std::optional<Estimate> mean_small_score(const ComparedRow& row, double Score::* field) {
+  return over_seeds(row, field, [](const RunResult& result) { return result.small; });
 }
 
 std::optional<Estimate> paired_difference(const ComparedRow& row, const ComparedRow& reference, double Score::* field) {
   const auto own = mean_score(row, field), other = mean_score(reference, field);
   if (!own || !other) return {};
-  if (row.results.contains(ComparedRow::no_seed) || reference.results.contains(ComparedRow::no_seed))
-    return Estimate{own->mean - other->mean};
+  if (row.is_other_detector() || reference.is_other_detector()) return Estimate{own->mean - other->mean};
   std::vector<double> differences;
   for (const auto& [seed, result] : row.results)
     if (reference.results.contains(seed))

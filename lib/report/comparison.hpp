@@ -16,6 +16,7 @@ struct RunResult {
   Score all;
   std::vector<Score> classes;
   std::vector<float> precision_at_recall;  ///< The mean over the classes that have labels
+  Score small;                             ///< Of boxes under 32² pixels; it has no labels in older folders
 
   static RunResult of(const Scores& scores);
   static RunResult from_json(const Json& json);
@@ -40,6 +41,7 @@ struct ComparedRow {
   RowCosts costs;
 
   static constexpr int no_seed = -1;
+  bool is_other_detector() const { return results.contains(no_seed); }
 };
 
 /// The first row is the baseline.
@@ -53,6 +55,9 @@ struct Comparison {
 
 /// Over the row's seeds: of all classes, or of one. Empty if there are no results or no labels.
 std::optional<Estimate> mean_score(const ComparedRow& row, double Score::* field, std::optional<int> class_id = {});
+
+/// Likewise, of the small boxes.
+std::optional<Estimate> mean_small_score(const ComparedRow& row, double Score::* field);
 
 /// `row` minus `reference`, seed by seed. Against another detector it is the difference of means, without a spread.
 std::optional<Estimate> paired_difference(const ComparedRow& row, const ComparedRow& reference, double Score::* field);

@@ -28,22 +28,39 @@ std::optional<double> frames_per_second(const RowCosts& costs) {
   return costs.milliseconds ? std::optional{1000 / *costs.milliseconds} : std::nullopt;
 }
 
+bool has_small_boxes(const Comparison& comparison) {
+  return std::ranges::any_of(comparison.rows,
+                             [](const ComparedRow& row) { return mean_small_score(row, &Score::ap50).has_value(); });
+}
+
+/// Row `i` minus the baseline, or minus the row before. Another detector is no step from the row before it.
+std::optional<Estimate> change_of(const Comparison& comparison, std::size_t i, bool from_previous,
+                                  double Score::* field) {
+  const ComparedRow& row = comparison.rows[i];
+  if (i == 0 || (from_previous && row.is_other_detector())) return {};
+  return paired_difference(row, comparison.rows[from_previous ? i - 1 : 0], field);
+}
+
 TitledTable score_table(const Comparison& comparison) {
   TextRows rows{{"Row"}};
   rows[0].insert(rows[0].end(), comparison.switches.begin(), comparison.switches.end());
   rows[0].emplace_back("Runs");
   for (const ScoreColumn& column : score_columns) rows[0].emplace_back(column.title);
+  const bool has_small = has_small_boxes(comparison);
+  if (has_small) rows[0].emplace_back("AP50-95 small");
   for (const std::string& name : comparison.names) rows[0].push_back("AP50 " + name);
   for (const ComparedRow& row : comparison.rows) {
     auto& cells = rows.emplace_back(1, row.name);
     for (const std::string& name : comparison.switches) cells.emplace_back(row.switches.contains(name) ? "✓" : "-");
     cells.push_back(std::to_string(row.results.size()));
     for (const ScoreColumn& column : score_columns) cells.push_back(percent_cell(mean_score(row, column.field)));
+    if (has_small) cells.push_back(percent_cell(mean_small_score(row, &Score::ap50_95)));
     for (int i = 0; i < std::ssize(comparison.names); ++i)
       cells.push_back(percent_cell(mean_score(row, &Score::ap50, i)));
   }
   return {"Scores", rows,
-          "Per cent, as mean ± standard deviation over the seeds. P, R and F1 are class means at IoU 0.5."};
+          "Per cent, as mean ± standard deviation over the seeds. P, R and F1 are class means at IoU 0.5. A small box "
+          "has an area under 32 by 32 pixels."};
 }
 
 TitledTable difference_table(const Comparison& comparison) {
@@ -51,8 +68,8 @@ TitledTable difference_table(const Comparison& comparison) {
   for (std::size_t i = 1; i < comparison.rows.size(); ++i) {
     auto& cells = rows.emplace_back(1, comparison.rows[i].name);
     for (const auto field : {&Score::ap50, &Score::ap50_95})
-      for (const std::size_t reference : {std::size_t{0}, i - 1})
-        cells.push_back(difference_cell(paired_difference(comparison.rows[i], comparison.rows[reference], field)));
+      for (const bool from_previous : {false, true})
+        cells.push_back(difference_cell(change_of(comparison, i, from_previous, field)));
   }
   return {"Differences", rows,
           "Percentage points, paired by seed, with a 95% interval by Student's t. n.s.: the interval includes zero, so "
@@ -102,16 +119,19 @@ std::vector<nlohmann::ordered_json> figures_of(const Comparison& comparison) {
     for (const std::string& name : comparison.switches) rows[i]["with " + name] = int{row.switches.contains(name)};
     rows[i]["runs"] = row.results.size();
     for (const ScoreColumn& column : score_columns) put_mean(column.key, mean_score(row, column.field));
+    if (has_small_boxes(comparison)) {
+      put_mean("ap50_small", mean_small_score(row, &Score::ap50));
+      put_mean("ap50_95_small", mean_small_score(row, &Score::ap50_95));
+    }
     for (int c = 0; c < std::ssize(comparison.names); ++c)
       put_mean(fmt::format("ap50 {} {}", c, comparison.names[c]), mean_score(row, &Score::ap50, c));
     for (const auto& [key, field] : cost_fields) put(key, row.costs.*field);
     put("fps", frames_per_second(row.costs));
     if (comparison.has_weighted_score) put("weighted_score", weighted[i]);
     for (const ScoreColumn& column : score_columns) {
-      for (const auto& [name, reference] : {std::pair{"baseline", std::size_t{0}}, {"previous", i - 1}}) {
-        const std::string key = fmt::format("{}_from_{}", column.key, name);
-        std::optional<Estimate> change;
-        if (i > 0) change = paired_difference(row, comparison.rows[reference], column.field);
+      for (const bool from_previous : {false, true}) {
+        const std::string key = fmt::format("{}_from_{}", column.key, from_previous ? "previous" : "baseline");
+        const std::optional<Estimate> change = change_of(comparison, i, from_previous, column.field);
         put_mean(key, change);
         for (const char* part : {"_low", "_high", "_includes_zero"}) rows[i][key + part] = nullptr;
         if (!change || !change->margin) continue;

@@ -17,7 +17,7 @@ std::string shell_word(const std::string& text) {
   return word + "'";
 }
 
-std::string sbatch_script(const std::vector<std::string>& command, int tasks, bool wants_gpu) {
+std::string sbatch_script(const std::vector<std::string>& command, int tasks, int gpus) {
   std::string words;
   for (const std::string& word : command) words += shell_word(word) + ' ';
   return fmt::format(R"(#!/bin/sh
@@ -31,7 +31,8 @@ std::string sbatch_script(const std::vector<std::string>& command, int tasks, bo
 cd {2} || exit
 exec {3}--shard "$SLURM_ARRAY_TASK_ID/{0}"
 )",
-                     tasks, wants_gpu ? "#SBATCH --gres=gpu:1\n" : "", shell_word(fs::current_path().string()), words);
+                     tasks, gpus > 0 ? fmt::format("#SBATCH --gres=gpu:{}\n", gpus) : "",
+                     shell_word(fs::current_path().string()), words);
 }
 
 }  // namespace floret

@@ -9,6 +9,6 @@ namespace floret {
 std::string shell_word(const std::string& text);
 
 /// An sbatch script for a job array, whose task I runs `command` with "--shard I/tasks" in the present folder.
-std::string sbatch_script(const std::vector<std::string>& command, int tasks, bool wants_gpu);
+std::string sbatch_script(const std::vector<std::string>& command, int tasks, int gpus);
 
 }  // namespace floret

@@ -9,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "sweep/sweep_setup.hpp"
 #include "train/proven_path.hpp"
+#include "train/run_folder.hpp"
 #include "train/run_setup.hpp"
 
 namespace floret {
@@ -62,6 +63,7 @@ class Scheduler {
         if (sweep_.split() != "val") trained.scores = test_scores(run, trained.scores.confidence);
         trained.working_seconds += scoring.seconds();
         folder.write_result(run.name, RunResult::of(trained.scores));
+        RunFolder::drop_checkpoint(folder.path() / run.name);  // which is twice the size of all the rest
       }
       const std::lock_guard lock(mutex_);
       summary_.trained += !trained.interrupted;

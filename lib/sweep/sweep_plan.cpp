@@ -154,11 +154,14 @@ class SweepFile {
     return choice;
   }
 
-  TrainOptions options_of(const DraftRow& draft) const {
+  std::string recipe_of(const DraftRow& draft) const {
     const std::string recipe = chosen(draft, &Change::recipe, options_.recipe);
-    TrainOptions options =
-        options_for(chosen(draft, &Change::model, options_.model), chosen(draft, &Change::weights, options_.weights),
-                    recipe.empty() ? "default" : recipe);
+    return recipe.empty() ? "default" : recipe;
+  }
+
+  TrainOptions options_of(const DraftRow& draft) const {
+    TrainOptions options = options_for(chosen(draft, &Change::model, options_.model),
+                                       chosen(draft, &Change::weights, options_.weights), recipe_of(draft));
     const SettingTable table = options.settings();
     options.data.clear(), options.seed = 0;
     table.apply(base_.set, "the base");
@@ -180,7 +183,8 @@ class SweepFile {
     if (name.empty()) name = base_.name.empty() ? "baseline" : base_.name;
     claim_name(name);
     plan_.rows.push_back({name, draft.switches,
-                          with_origin(fmt::format("row '{}'", printable(name)), [&] { return options_of(draft); })});
+                          with_origin(fmt::format("row '{}'", printable(name)), [&] { return options_of(draft); }),
+                          recipe_of(draft)});
   }
 
   void add_other(const Json& entry) {

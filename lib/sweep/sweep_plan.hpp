@@ -9,6 +9,7 @@ struct PlannedRow {
   std::string name;
   std::set<std::string> switches;
   TrainOptions options;  ///< But for the seed
+  std::string recipe;
 };
 
 /// Another detector, known by its results.

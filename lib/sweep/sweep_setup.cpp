@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "data/inspect.hpp"
+#include "data/survey.hpp"
 #include "infer/model_info.hpp"
 #include "train/run_setup.hpp"
 
@@ -12,20 +13,33 @@ namespace floret {
 namespace {
 
 Dataset read_all_splits(const fs::path& data) {
-  Dataset dataset = read_dataset(data, {});
+  // Many public sets ship their test images without labels.
+  const auto counts = survey_dataset(data, {}).counts;
+  const bool has_labelled_test = counts.contains("test") && counts.at("test").missing_labels < counts.at("test").images;
+  Dataset dataset = has_labelled_test ? read_dataset(data, {}) : read_dataset(data, {"train", "val"});
   for (const char* split : {"train", "val"})
     if (!dataset.splits.contains(split)) reject("{} has no {} split", data.string(), split);
   return dataset;
 }
 
+struct CheckedRow {
+  RowCosts costs;
+  std::string start;  ///< Its recipe and its first weights
+};
+
 /// Builds the row's network and runs it once, which also measures it.
-RowCosts check_row(TrainOptions options, ImageCache& cache) {
+CheckedRow check_row(const PlannedRow& row, ImageCache& cache) {
+  TrainOptions options = row.options;
   std::optional<nn::Weights> start;
   if (!options.weights.empty()) start = nn::Weights::read(options.weights);
   resolve_options(options, cache.dataset(), start ? &*start : nullptr);
-  if (start) initial_network(options, training_images(cache, options), &*start);
+  std::string origin = "from scratch";
+  if (start) {
+    const double share = initial_network(options, training_images(cache, options), &*start).loaded_share;
+    origin = fmt::format("with {:.1f}% of the parameters from {}", 100 * share, options.weights);
+  }
   const ModelInfo info = describe_model(options.model, options.input_size);
-  return {.parameters = info.parameters, .gflops = info.gflops};
+  return {{.parameters = info.parameters, .gflops = info.gflops}, fmt::format("the {} recipe, {}", row.recipe, origin)};
 }
 
 /// What the rows have in common of the settings that a reader needs first.
@@ -77,10 +91,18 @@ SweepRecord PreparedSweep::describe() {
   record.notes.push_back(
       fmt::format("AP is by the {} method. Each run's epoch and confidence were chosen on val{}.", first.val.ap,
                   split_ == "val" ? ". The set has no labelled test split, so the scores lean high" : ""));
-  for (const PlannedRow& row : plan_.rows)
-    record.rows.push_back({row.name, row.switches, with_origin(fmt::format("row '{}'", printable(row.name)), [&] {
-                             return check_row(row.options, cache_);
-                           })});
+  std::vector<std::string> starts;
+  for (const PlannedRow& row : plan_.rows) {
+    const CheckedRow checked =
+        with_origin(fmt::format("row '{}'", printable(row.name)), [&] { return check_row(row, cache_); });
+    record.rows.push_back({row.name, row.switches, checked.costs});
+    starts.push_back(checked.start);
+  }
+  if (std::ranges::count(starts, starts[0]) == std::ssize(starts))
+    record.notes.push_back(fmt::format("Each row was trained by {}.", starts[0]));
+  else
+    for (std::size_t i = 0; i < starts.size(); ++i)
+      record.notes.push_back(fmt::format("{} was trained by {}.", plan_.rows[i].name, starts[i]));
   for (const OutsideRow& row : plan_.others) {
     record.rows.push_back({row.name, {}, row.costs, {}, score_outsider(row).to_json()});
     record.notes.push_back(

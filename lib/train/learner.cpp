@@ -1,6 +1,7 @@
 #include "train/learner.hpp"
 
 #include "core/error.hpp"
+#include "nn/step_seed.hpp"
 
 namespace floret {
 namespace {
@@ -37,6 +38,9 @@ Learner::Learner(const TrainOptions& options, std::shared_ptr<nn::Network> netwo
 
 void Learner::forward_and_backward(const Batch& batch) {
   const PathScope path(runtime_.path);
+  const bool seeds_gpu = runtime_.device.is_cuda() && !replayer_.records();
+  const nn::StepSeed seed(options_.seed, counters_.iteration,
+                          seeds_gpu ? std::optional{runtime_.device} : std::nullopt);
   const bool pads = runtime_.is_tuned_gpu() && network_->convolves_input();
   const Tensor input = (pads ? ops::padded_input_from_bytes : ops::input_from_bytes)(batch[0], runtime_.type);
   Tensor terms;

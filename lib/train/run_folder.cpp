@@ -35,6 +35,8 @@ RunFolder::RunFolder(fs::path folder) : folder_(std::move(folder)), lock_(folder
 
 bool RunFolder::holds_run(const fs::path& folder) { return fs::exists(folder / config_name); }
 
+void RunFolder::drop_checkpoint(const fs::path& folder) { fs::remove(folder / state_name); }
+
 bool RunFolder::has_checkpoint() const { return fs::exists(folder_ / state_name); }
 
 void RunFolder::write_config(const Json& settings, Json facts) const {

@@ -36,6 +36,8 @@ class RunFolder {
  public:
   explicit RunFolder(fs::path folder);
 
+  /// For a finished run, which then cannot be resumed.
+  static void drop_checkpoint(const fs::path& folder);
   static bool holds_run(const fs::path& folder);
   bool has_checkpoint() const;
 

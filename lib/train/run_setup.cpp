@@ -29,6 +29,10 @@ Validator validator_for(ImageCache& cache, const TrainOptions& options, const st
 
 void resolve_options(TrainOptions& options, const Dataset& dataset, const nn::Weights* start) {
   ModelConfig& model = options.model;
+  // The families share their first layers' shapes, so much of the one would load into the other, to no use.
+  if (start && start->model.family != model.family)
+    reject("{} holds a YOLO{}, and the model is a YOLO{}; leave out --model to train the weights' own", options.weights,
+           start->model.family, model.family);
   const int classes = static_cast<int>(dataset.names.size());
   if (model.classes.value_or(classes) != classes)
     reject("model.classes is {}, but the data set has {} classes", *model.classes, classes);
@@ -44,8 +48,7 @@ void resolve_options(TrainOptions& options, const Dataset& dataset, const nn::We
   nn::Network(model).freeze(options.freeze);  // a model that cannot be built fails now, before the images are read
 }
 
-std::shared_ptr<nn::Network> initial_network(const TrainOptions& options, const ImageStore& images,
-                                             const nn::Weights* start) {
+InitialNetwork initial_network(const TrainOptions& options, const ImageStore& images, const nn::Weights* start) {
   ModelConfig model = options.model;
   if (model.is_v5() && model.anchors.empty()) {
     const Anchors standard = nn::Network(model).config().anchors;
@@ -54,16 +57,16 @@ std::shared_ptr<nn::Network> initial_network(const TrainOptions& options, const 
         choose_anchors(label_sizes(images), inherits ? start->model.anchors : standard, model.p2 && !inherits);
   }
   auto network = std::make_shared<nn::Network>(model, options.seed);
+  const double share = start ? nn::transfer(*start->build(), *network) : 0;
   if (start) {
-    const double share = nn::transfer(*start->build(), *network);
     if (share < 0.25)
-      reject("only {:.1f}% of this model's parameters are in {}, which holds another family or scale", 100 * share,
+      reject("only {:.1f}% of this model's parameters are in {}, which holds another scale", 100 * share,
              options.weights);
     log_info(fmt::format("Loaded {:.1f}% of the parameters from {}", 100 * share, options.weights));
   } else if (options.freeze > 0) {
     log_warning("train.freeze is set without weights, so the frozen layers stay random");
   }
-  return network;
+  return {network, share};
 }
 
 std::string data_hash(const Dataset& dataset, const std::vector<std::string>& splits) {

@@ -15,9 +15,13 @@ Validator validator_for(ImageCache& cache, const TrainOptions& options, const st
 /// the anchors.
 void resolve_options(TrainOptions& options, const Dataset& dataset, const nn::Weights* start);
 
+struct InitialNetwork {
+  std::shared_ptr<nn::Network> network;
+  double loaded_share = 0;  ///< Of its parameters
+};
+
 /// A new run's network, with its anchors checked against `images` and with what `start` has for it.
-std::shared_ptr<nn::Network> initial_network(const TrainOptions& options, const ImageStore& images,
-                                             const nn::Weights* start);
+InitialNetwork initial_network(const TrainOptions& options, const ImageStore& images, const nn::Weights* start);
 
 /// Of the class names, and each image's name, file size and labels.
 std::string data_hash(const Dataset& dataset, const std::vector<std::string>& splits = {"train", "val"});

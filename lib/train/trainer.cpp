@@ -37,7 +37,7 @@ class Sitting {
     if (!options_.weights.empty()) start = nn::Weights::read(options_.weights);
     resolve_options(options_, dataset_, start ? &*start : nullptr);
     read_images();
-    const auto network = initial_network(options_, images_, start ? &*start : nullptr);
+    const auto network = initial_network(options_, images_, start ? &*start : nullptr).network;
     options_.model = network->config();
     for (std::string* file : {&options_.data, &options_.weights})
       if (!file->empty()) *file = fs::absolute(*file).lexically_normal().string();
@@ -311,6 +311,10 @@ ModelConfig architecture_of(const fs::path& weights) {
 }
 
 TrainOptions options_for(const std::string& model, const std::string& weights, const std::string& recipe) {
+  if (const fs::path extension = fs::path(model).extension(); extension == ".pt" || extension == ".safetensors") {
+    if (!weights.empty()) reject("the model {} is a weights file, so it does not go with --weights", model);
+    return options_for("", model, recipe);
+  }
   TrainOptions options{.weights = weights};
   if (!model.empty())
     options.settings().apply(load_config("models", model), model);

@@ -36,7 +36,8 @@ TrainSummary resume(const fs::path& folder, const std::vector<std::string>& chan
 TrainSummary train_or_resume(const TrainOptions& options, const fs::path& folder, ImageCache& cache,
                              const ShouldStop& should_stop);
 
-/// A shipped or written model and recipe. Without a model, the architecture is that of `weights`.
+/// A shipped or written model and recipe. Without a model, the architecture is that of `weights`. A weights file may
+/// also be given as the model.
 TrainOptions options_for(const std::string& model, const std::string& weights, const std::string& recipe);
 
 /// The architecture in a weights file, without what belongs to its data set: the classes and the anchors.

@@ -80,7 +80,16 @@ TEST_CASE("predict keeps every result apart, reads videos, and carries on past a
 
   const Json& first = lines[0]["detections"].at(0);
   double class_id = 0, x = 0, y = 0, width = 0, height = 0, score = 0;
-  std::istringstream(read_file(folder / "out/labels/a.txt")) >> class_id >> x >> y >> width >> height >> score;
+  const std::string labels = read_file(folder / "out/labels/a.txt");
+  CHECK(std::ranges::count(labels, ' ') == 4 * std::ranges::count(labels, '\n'));
+  for (const char* list : {"labels/classes.txt", "labels/clip/classes.txt"})
+    CHECK(read_file(folder / "out" / list) == "red\nblue\n");
+  REQUIRE(run_floret({"predict", "--weights", folder / "run/best.safetensors", folder / "in/a.bmp", "--conf", "0",
+                      "--out", folder / "scored", "--save", "scores"})
+              .status == 0);
+  const std::string scored = read_file(folder / "scored/labels/a.txt");
+  CHECK(scored.starts_with(labels.substr(0, labels.find('\n'))));
+  std::istringstream(scored) >> class_id >> x >> y >> width >> height >> score;
   CHECK(class_id == first["class"]);
   CHECK_THAT((x - width / 2) * image.cols, WithinAbs(first["box"][0], 0.01));
   CHECK_THAT((y + height / 2) * image.rows, WithinAbs(first["box"][3], 0.01));
@@ -104,6 +113,14 @@ TEST_CASE("a fault in the input exits with 2 and names its cause") {
       {{"train", "--model", "yolov8n", "--imgsz", "100"}, "multiples of 32"},
       {{"train", "--model", "yolov9"}, "wed-yolo"},
       {{"train", "--model", "yolov8n", "--recipe", "fast"}, "msdp-net"},
+      {{"train", "--epoch", "3"}, "did you mean '--epochs'"},
+      {{"train", "epochs=3"}, "as --epochs 3"},
+      {{"train", "lr0=0.1"}, "--set optimiser.lr="},
+      {{"train", "--model", "yolov8n", "--set", "lr0=0.1"}, "--set optimiser.lr="},
+      {{"train", "--weight-decay", "0"}, "--set optimiser.weight_decay="},
+      {{"predict", "--weights", "w", "--device", "99", source_file("docs/sweep-report.png")}, "cuda:99"},
+      {{"export", "--format", "int8", "--weights", "w", "--out", "o", "--set", "runtime.threads=0"},
+       "runtime.threads is 0; it must be"},
       {{"val", "--data", "d"}, "--weights is required"},
       {{"predict", "--weights", "w", "absent.jpg"}, "absent.jpg does not exist"}};
   for (const auto& [words, cause] : cases) {
@@ -112,6 +129,11 @@ TEST_CASE("a fault in the input exits with 2 and names its cause") {
     CHECK(outcome.out.empty());
     CHECK_THAT(outcome.err, ContainsSubstring(cause));
   }
+}
+
+TEST_CASE("help before a command gives that command's options") {
+  CHECK_THAT(run_floret({"help", "train"}).out, ContainsSubstring("--resume"));
+  CHECK(run_floret({"help", "data", "split"}).out == run_floret({"data", "split", "--help"}).out);
 }
 
 TEST_CASE("the papers' recipes train, with their sizes and intervals") {

@@ -71,8 +71,9 @@ TEST_CASE("a sweep gives the same table unbroken, killed at random, in jobs, and
   CHECK(outcome_of(folder / "killed") == expected);
 
   const fs::path shared = folder / "it's $(shared)";
-  const std::string script = run_floret(small_sweep(data, shared, {"--slurm", "3"})).json()["script"];
-  CHECK_THAT(read_file(script), ContainsSubstring("#SBATCH --array=1-3\n"));
+  const std::string script =
+      run_floret(small_sweep(data, shared, {"--slurm", "3", "--device", "cpu"})).json()["script"];
+  CHECK_THAT(read_file(script), ContainsSubstring("#SBATCH --array=1-3\n") && !ContainsSubstring("gpu"));
   CHECK_THAT(run_floret({"report", shared}).out, ContainsSubstring("CBAM, seed 1, is not finished"));
   std::vector<std::future<Outcome>> tasks;
   for (const std::string task : {"1", "2", "3"})

@@ -5,6 +5,7 @@
 
 #include "data/dataset.hpp"
 #include "data/image.hpp"
+#include "export/onnx/writer.hpp"
 #include "infer/passes.hpp"
 #include "support/tensors.hpp"
 
@@ -24,6 +25,16 @@ struct MeanGate : nn::Block {
 struct Bilinear : nn::Block {
   explicit Bilinear(const nn::BlockSpec& /*spec*/) {}
   Tensor forward(const Tensor& x) override { return at::upsample_bilinear2d(x, {2 * x.size(2), 2 * x.size(3)}, false); }
+};
+
+struct Truncating : nn::Block {
+  explicit Truncating(const nn::BlockSpec& /*spec*/) {}
+  Tensor forward(const Tensor& x) override { return x.to(at::kLong).to(at::kFloat); }
+};
+
+struct RowRamp : nn::Block {
+  explicit RowRamp(const nn::BlockSpec& /*spec*/) {}
+  Tensor forward(const Tensor& x) override { return x + at::arange(x.size(3), x.options()); }
 };
 
 /// Random, with the statistics of its input, so that every layer matters to the output.
@@ -139,6 +150,24 @@ TEST_CASE("a half-precision export loads under upstream's names, and overwrites 
     CHECK(error(tensor, upstream.at(name)) <= 0x1p-11);
   CHECK(nn::TensorFile::read(folder / "half").tensors.at("model.0.conv.weight").scalar_type() == at::kHalf);
   CHECK_THROWS_WITH(export_safetensors(folder / "half", folder / "full", {}), ContainsSubstring("exists"));
+}
+
+TEST_CASE("an ONNX export keeps a change of type, and refuses a size that it cannot leave open") {
+  if (!onnx::is_built) return;
+  register_attention<Truncating>("truncating");
+  register_attention<RowRamp>("row-ramp");
+  const TemporaryFolder folder;
+  const auto exported = [&](const std::string& attention, const ExportOptions& options) {
+    const nn::Network network({.width = 0.0625, .classes = 1, .attention = attention});
+    nn::Weights{network.config(), {"bud"}, {64, 64}, 0.25, network.state()}.write(folder / "w");
+    fs::remove(folder / "w.onnx");
+    export_onnx(folder / "w", folder / "w.onnx", options);
+    return read_file(folder / "w.onnx");
+  };
+  CHECK(exported("truncating", {}).find("Cast_") != std::string::npos);
+  CHECK(exported("none", {}).find("Cast_") == std::string::npos);
+  CHECK_NOTHROW(exported("row-ramp", {.batch = std::nullopt}));
+  CHECK_THROWS_WITH(exported("row-ramp", {.free_size = true}), ContainsSubstring("export.batch=auto"));
 }
 
 TEST_CASE("tiles find in a large picture what the detector finds in its parts") {

@@ -53,7 +53,7 @@ TEST_CASE("differences are paired by seed, and marked where they include zero") 
   CHECK_THAT(text, ContainsSubstring("| base | 3 | 60.0 ± 10.0 |"));
   CHECK_THAT(text, ContainsSubstring("| steady | +2.5 [+1.3, +3.7] | +2.5 [+1.3, +3.7] |"));
   CHECK_THAT(text, ContainsSubstring("| partial | +4.5 [-65.4, +74.4] n.s. |"));
-  CHECK_THAT(text, ContainsSubstring("| outsider | -20.0 (no interval) | -29.5 (no interval) |"));
+  CHECK_THAT(text, ContainsSubstring("| outsider | -20.0 (no interval) | - |"));
   CHECK_THAT(text, ContainsSubstring("| failed | 0 | - |"));
 
   const Json rows = to_json(comparison)["rows"];

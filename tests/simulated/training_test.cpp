@@ -3,6 +3,7 @@
 #include "check/scenes.hpp"
 #include "data/image.hpp"
 #include "simulated/support.hpp"
+#include "support/program.hpp"
 #include "support/shapes.hpp"
 #include "train/loader.hpp"
 
@@ -193,6 +194,16 @@ TEST_CASE("a sweep's three jobs share one copy of the images, and give one job's
     ++runs;
   }
   CHECK(runs == 5);
+}
+
+TEST_CASE("a job array asks for as many GPUs as its devices need", "[gpu]") {
+  const auto [option, value, wanted] = GENERATE(table<std::string, std::string, std::string>(
+      {{"--device", "auto", "--gres=gpu:1\n"}, {"--devices", "0,1,cuda:2", "--gres=gpu:3\n"}}));
+  const TemporaryFolder folder;
+  const Outcome outcome = run_floret({"sweep", "cbam", "--data", write_shapes(folder, 4, 2), "--out", folder / "out",
+                                      "--set", "model.width=0.0625", "--imgsz", "64", "--slurm", "2", option, value});
+  REQUIRE(outcome.status == 0);
+  CHECK_THAT(read_file(folder / "out/sweep.sbatch"), ContainsSubstring(wanted));
 }
 
 TEST_CASE("a second run takes no new stream, and images that do not fit stay on the host", "[gpu]") {

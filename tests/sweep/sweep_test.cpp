@@ -2,6 +2,7 @@
 
 #include <floret/extend.hpp>
 
+#include "report/comparison_tables.hpp"
 #include "support/shapes.hpp"
 #include "support/tensors.hpp"
 #include "sweep/sweep_plan.hpp"
@@ -52,7 +53,7 @@ TEST_CASE("for one seed, a sweep's rows get the same batches and start their sha
     resolve_options(row.options, cache.dataset(), nullptr);
     const ImageStore& images = training_images(cache, row.options);
     cache.decode();
-    const auto network = initial_network(row.options, images, nullptr);
+    const auto network = initial_network(row.options, images, nullptr).network;
     for (const auto& [name, tensor] : network->state()) {
       const auto [seen, is_new] = first_seen.emplace(network->role_name(name), tensor);
       if (is_new || seen->second.sizes() != tensor.sizes()) continue;
@@ -122,6 +123,23 @@ TEST_CASE("a sweep reuses what it has, carries on past a failure, and refuses an
   CHECK_THROWS_WITH(sweep(options), ContainsSubstring("already holds files"));
 }
 
+TEST_CASE("a sweep passes over an unlabelled test split, and reports how each row started") {
+  const TemporaryFolder folder;
+  write_shapes(folder, 4, 2);
+  fs::copy(folder / "shapes/images/val", folder / "shapes/images/test");
+  folder.write("shapes/data.yaml", "train: images/train\nval: images/val\ntest: images/test\nnames: [red, blue]\n");
+  const nn::Network start({.width = 0.0625, .classes = 2});
+  nn::Weights{start.config(), {"red", "blue"}, {64, 64}, 0.25, start.state()}.write(folder / "start.safetensors");
+  SweepOptions options = tiny_sweep(folder, R"({"model": "yolov8n", "recipe": "field",
+      "rows": [{"name": "a"}, {"name": "b", "weights": "start.safetensors"}]})");
+  options.seeds = {0};
+  CHECK(sweep(options).trained == 2);
+  CHECK_THAT(read_file(folder / "out/report.md"),
+             ContainsSubstring("no labelled test split") &&
+                 ContainsSubstring("a was trained by the field recipe, from scratch") &&
+                 ContainsSubstring("b was trained by the field recipe, with 100.0"));
+}
+
 TEST_CASE("a sweep scores on test at val's confidence, and another detector by the same rules") {
   const TemporaryFolder folder;
   write_shapes(folder, 48, 24);
@@ -141,13 +159,21 @@ TEST_CASE("a sweep scores on test at val's confidence, and another detector by t
 
   ValidationRequest request{
       .data = options.data, .weights = folder / "out/a-seed0/best.safetensors", .out = folder / "val"};
-  request.options.confidence = validate(request).scores.confidence;
+  const double chosen_on_val = validate(request).scores.confidence;
   request.split = "test", request.out = folder / "test";
-  CHECK(to_json(validate(request).scores.all) == to_json(table));
+  const Scores on_test = validate(request).scores;
+  CHECK(on_test.confidence == chosen_on_val);
+  CHECK(to_json(on_test.all) == to_json(table));
+  CHECK_FALSE(fs::exists(folder / "out/a-seed0/resume.safetensors"));
 
   folder.write("sweep.json",
                base + R"(, "others": [{"name": "b", "val": "val/detections.json", "test": "test/detections.json"}]})");
-  const Score outsider = sweep(options).comparison->rows.at(1).results.at(ComparedRow::no_seed).all;
+  const Comparison comparison = *sweep(options).comparison;
+  const auto figures = figures_of(comparison);
+  CHECK(figures[0]["ap50_small"] == on_test.sizes[0].ap50);
+  CHECK(figures[1]["ap50_from_baseline"].is_number());
+  CHECK(figures[1]["ap50_from_previous"].is_null());
+  const Score outsider = comparison.rows.at(1).results.at(ComparedRow::no_seed).all;
   for (const ScoreColumn& column : score_columns)
     CHECK_THAT(outsider.*column.field, WithinAbs(table.*column.field, 1e-6));
 }

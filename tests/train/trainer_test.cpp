@@ -1,5 +1,8 @@
 #include "train/trainer.hpp"
 
+#include <floret/extend.hpp>
+
+#include "core/parallel.hpp"
 #include "support/shapes.hpp"
 #include "support/tensors.hpp"
 
@@ -23,6 +26,11 @@ TrainOptions tiny_run(const fs::path& data, const std::string& family) {
                      .occlusion = 0.5};
   return options;
 }
+
+struct Dropout : nn::Block {
+  explicit Dropout(const nn::BlockSpec& /*spec*/) {}
+  Tensor forward(const Tensor& x) override { return at::dropout(x, 0.3, is_training()); }
+};
 
 ShouldStop after_batches(int count) {
   return [count]() mutable { return count-- == 0; };
@@ -58,6 +66,29 @@ TEST_CASE("a run gives the same bytes when resumed, with other loader threads, a
   options.seed = 1;
   train(options, folder / "other");
   CHECK(read_file(folder / "other/last.safetensors") != read_file(folder / "whole/last.safetensors"));
+}
+
+TEST_CASE("a module with dropout repeats, beside another run and when resumed") {
+  register_attention<Dropout>("dropout");
+  const TemporaryFolder folder;
+  TrainOptions options = tiny_run(write_shapes(folder, 10, 3), "v8");
+  options.model.attention = "dropout";
+  parallel_for(2, [&](std::size_t i) { train(options, folder / std::to_string(i)); }, 2);
+  CHECK(have_same_files(folder / "0", folder / "1"));
+  CHECK(train(options, folder / "broken", after_batches(4)).interrupted);
+  resume(folder / "broken");
+  CHECK(have_same_files(folder / "0", folder / "broken"));
+}
+
+TEST_CASE("weights of the other family are refused, and a weights file may be given as the model") {
+  const TemporaryFolder folder;
+  TrainOptions options = tiny_run(write_shapes(folder, 4, 2), "v8");
+  options.weights = (folder / "v5.safetensors").string();
+  golden_weights("v5").write(options.weights);
+  CHECK_THROWS_WITH(train(options, folder / "run"), ContainsSubstring("holds a YOLOv5, and the model is a YOLOv8"));
+  const TrainOptions own = options_for(options.weights, "", "default");
+  CHECK(own.weights == options.weights);
+  CHECK(own.model.is_v5());
 }
 
 TEST_CASE("both families learn to find squares, and stop when they learn no more") {

@@ -6,6 +6,8 @@
 
 #include <bit>
 
+#include "core/error.hpp"
+
 namespace floret::onnx {
 namespace {
 
@@ -35,7 +37,23 @@ class Message {
   google::protobuf::UnknownFieldSet fields_;
 };
 
-constexpr int onnx_float = 1, onnx_int64 = 7;
+std::int64_t type_number(at::ScalarType type) {
+  static const std::map<at::ScalarType, int> numbers{
+      {at::kFloat, 1}, {at::kByte, 2}, {at::kChar, 3},  {at::kShort, 5},   {at::kInt, 6},
+      {at::kLong, 7},  {at::kBool, 9}, {at::kHalf, 10}, {at::kDouble, 11}, {at::kBFloat16, 16}};
+  if (!numbers.contains(type)) reject("ONNX export does not know the type {}", c10::toString(type));
+  return numbers.at(type);
+}
+
+std::string tensor_proto(const std::string& name, const Tensor& data) {
+  enum Field { dims = 1, data_type = 2, name_field = 8, raw_data = 9 };
+  return Message()
+      .put(dims, data.sizes().vec())
+      .put(data_type, type_number(data.scalar_type()))
+      .put(name_field, name)
+      .put(raw_data, std::string(static_cast<const char*>(data.const_data_ptr()), data.nbytes()))
+      .bytes();
+}
 
 std::string attribute_proto(const std::string& name, const Attributes::mapped_type& value) {
   enum Field { name_field = 1, f = 2, i = 3, s = 4, ints = 8, type = 20 };
@@ -51,11 +69,13 @@ std::string attribute_proto(const std::string& name, const Attributes::mapped_ty
 std::string value_info_proto(const Graph::Port& port) {
   enum Field { name = 1, type = 2, tensor_type = 1, elem_type = 1, shape = 2, dim = 1, dim_value = 1, dim_param = 2 };
   Message sides;
-  for (const std::int64_t side : port.shape)
-    sides.put(dim, side < 0 ? Message().put(dim_param, "batch") : Message().put(dim_value, side));
+  for (const auto& side : port.shape) {
+    const auto* free = std::get_if<std::string>(&side);
+    sides.put(dim, free ? Message().put(dim_param, *free) : Message().put(dim_value, std::get<std::int64_t>(side)));
+  }
   return Message()
       .put(name, port.name)
-      .put(type, Message().put(tensor_type, Message().put(elem_type, onnx_float).put(shape, sides)))
+      .put(type, Message().put(tensor_type, Message().put(elem_type, type_number(at::kFloat)).put(shape, sides)))
       .bytes();
 }
 
@@ -64,27 +84,29 @@ std::string value_info_proto(const Graph::Port& port) {
 std::string Graph::add(const std::string& op, const std::vector<std::string>& inputs, const Attributes& attributes,
                        std::string output) {
   enum Field { input_field = 1, output_field = 2, name = 3, op_type = 4, attribute = 5 };
-  const std::string node_name = op + '_' + std::to_string(nodes_.size());
+  const std::string node_name = prefix_ + op + '_' + std::to_string(nodes_.size());
   if (output.empty()) output = node_name + "_output";
   Message node;
   node.put(input_field, inputs).put(output_field, output).put(name, node_name).put(op_type, op);
   for (const auto& [key, value] : attributes) node.put(attribute, attribute_proto(key, value));
   nodes_.push_back(node.bytes());
+  results_.insert(output);
   return output;
 }
 
 std::string Graph::initializer(const Tensor& tensor) {
-  enum Field { dims = 1, data_type = 2, name_field = 8, raw_data = 9 };
-  std::string name = "constant_" + std::to_string(initializers_.size());
-  const Tensor data = tensor.detach().contiguous();
-  initializers_.push_back(
-      Message()
-          .put(dims, data.sizes().vec())
-          .put(data_type, data.is_floating_point() ? onnx_float : onnx_int64)
-          .put(name_field, name)
-          .put(raw_data, std::string(static_cast<const char*>(data.const_data_ptr()), data.nbytes()))
-          .bytes());
-  return name;
+  const std::string name = prefix_ + "constant_" + std::to_string(constants_.size());
+  return constants_.emplace_back(name, tensor.detach().contiguous()).first;
+}
+
+std::string Graph::cast(const std::string& value, at::ScalarType type) {
+  return add("Cast", {value}, {{"to", type_number(type)}});
+}
+
+void Graph::prepend(const Graph& first) {
+  std::erase_if(constants_, [&](const auto& constant) { return first.results_.contains(constant.first); });
+  constants_.insert(constants_.end(), first.constants_.begin(), first.constants_.end());
+  nodes_.insert(nodes_.begin(), first.nodes_.begin(), first.nodes_.end());
 }
 
 std::string Graph::constant(const Tensor& tensor) { return initializer(tensor.to(at::kFloat)); }
@@ -103,12 +125,15 @@ std::string Graph::serialise(const Port& input, const Port& output,
     metadata_props = 14
   };
   enum PairField { key_field = 1, value_field = 2 };
+  std::vector<std::string> initializers;
+  initializers.reserve(constants_.size());
+  for (const auto& [constant_name, data] : constants_) initializers.push_back(tensor_proto(constant_name, data));
   Message model;
   model.put(ir_version, 8).put(producer_name, "floret").put(producer_version, FLORET_VERSION);
   model.put(graph, Message()
                        .put(node, nodes_)
                        .put(name, "floret")
-                       .put(initializer_field, initializers_)
+                       .put(initializer_field, initializers)
                        .put(input_field, value_info_proto(input))
                        .put(output_field, value_info_proto(output)));
   model.put(opset_import, Message().put(key_field, "").put(value_field, opset));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -17,6 +18,9 @@ class Graph {
  public:
   static constexpr int opset = 17;
 
+  /// The names that it makes up start with `prefix`.
+  explicit Graph(std::string prefix = "") : prefix_(std::move(prefix)) {}
+
   /// Adds an operator with one output, and returns that.
   std::string add(const std::string& op, const std::vector<std::string>& inputs, const Attributes& attributes = {},
                   std::string output = "");
@@ -25,17 +29,30 @@ class Graph {
   std::string number(double value) { return constant(at::scalar_tensor(value)); }
   std::string ints(const Ints& values);
 
+  std::string cast(const std::string& value, at::ScalarType type);
+
   struct Port {
     std::string name;
-    Ints shape;  ///< A first side of -1 is the dynamic batch
+    std::vector<std::variant<std::int64_t, std::string>> shape;  ///< A side that is free has a name
   };
+
+  /// The constants in order, by name.
+  const std::vector<std::pair<std::string, Tensor>>& constants() const { return constants_; }
+  /// Whether the two differ only in their constants.
+  bool has_operators_of(const Graph& other) const { return nodes_ == other.nodes_; }
+  /// Puts the operators and constants of `first` before these. Its results replace the constants of their names.
+  void prepend(const Graph& first);
+
   std::string serialise(const Port& input, const Port& output,
                         const std::map<std::string, std::string>& metadata) const;
 
  private:
   std::string initializer(const Tensor& tensor);
 
-  std::vector<std::string> nodes_, initializers_;  ///< Serialised
+  std::string prefix_;
+  std::vector<std::string> nodes_;  ///< Serialised
+  std::set<std::string> results_;
+  std::vector<std::pair<std::string, Tensor>> constants_;
 };
 
 }  // namespace floret::onnx

@@ -120,8 +120,13 @@ void add_elementwise(std::map<std::string, Translation>& table) {
 }
 
 void add_rearrangements(std::map<std::string, Translation>& table) {
-  for (const char* name : {"alias", "clone", "contiguous", "detach", "dropout", "to", "type_as"})
+  for (const char* name : {"alias", "clone", "contiguous", "detach", "dropout"})
     table[name] = [](const Call& c) { return c.x(); };
+  // Every value stays in fp32, but is rounded as the other type would round it.
+  table["to"] = table["type_as"] = [](const Call& c) {
+    const at::ScalarType type = c.plan.values[c.node.outputs[0]].type;
+    return type == at::kFloat || type == at::kDouble ? c.x() : c.graph.cast(c.graph.cast(c.x(), type), at::kFloat);
+  };
   for (const char* name : {"flatten", "reshape", "squeeze", "unflatten", "unsqueeze", "view", "view_as"})
     table[name] = [](const Call& c) { return c.graph.add("Reshape", {c.x(), c.shape_with(-1)}); };
   for (const char* name : {"expand", "expand_as"})
@@ -179,6 +184,19 @@ void add_layers(std::map<std::string, Translation>& table) {
   };
 }
 
+/// Its only constants that depend on the size are the two sides, so that free_input_size can replace them.
+std::string cell_centres(const Call& c) {
+  const Ints sides{c.output_shape()[2], c.output_shape()[3]};
+  const auto along = [&](int axis, const Ints& shape) {
+    const std::string centres =
+        c.graph.add("Range", {c.graph.number(0.5), c.graph.number(sides[axis]), c.graph.number(1)});
+    return c.graph.add("Expand", {c.graph.add("Reshape", {centres, c.graph.ints(shape)}), c.graph.ints(sides)});
+  };
+  const std::string xs = along(1, {1, 1, 1, -1});
+  const std::string ys = along(0, {1, 1, -1, 1});
+  return c.graph.add("Concat", {xs, ys}, {{"axis", std::int64_t{1}}});
+}
+
 Names translate_aten(const Call& c) {
   static const std::map<std::string, Translation> table = [] {
     std::map<std::string, Translation> all;
@@ -228,6 +246,8 @@ Names translate(Graph& graph, const ops::Plan& plan, const ops::Node& node, cons
       return {graph.add(
           "Resize", {c.x(), "", graph.constant(at::tensor({1, 1, 2, 2}))},
           {{"mode", "nearest"}, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}})};
+    case Op::centres:
+      return {cell_centres(c)};
     case Op::aten:
       return translate_aten(c);
     case Op::dysample:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "export/export.hpp"
 #include "nn/weights.hpp"
 
 namespace floret::onnx {
@@ -10,7 +11,7 @@ inline constexpr bool is_built = true;
 inline constexpr bool is_built = false;
 #endif
 
-/// The bytes of an ONNX file; without a `batch`, its batch size is dynamic. Defined only when `is_built`.
-std::string serialise_model(const nn::Weights& weights, std::optional<int> batch);
+/// The bytes of an ONNX file. Defined only when `is_built`.
+std::string serialise_model(const nn::Weights& weights, const ExportOptions& options);
 
 }  // namespace floret::onnx
