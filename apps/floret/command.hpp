@@ -22,6 +22,8 @@ class Arguments {
   std::map<std::string, std::vector<std::string>> options;
   std::vector<std::string> positional;
 
+  /// The same for the same command line.
+  std::string request() const { return to_text(Json::array({options, positional})); }
   bool has(const std::string& name) const { return options.contains(name); }
   /// Every value of an option that may be repeated or takes a list.
   std::vector<std::string> all(const std::string& name) const;

@@ -17,9 +17,9 @@ int run_explain(const Arguments& arguments) {
   GradCamOptions options{.layers = arguments.all("layer"), .class_name = arguments.text("class", "")};
   assign_all(options.settings(), arguments, explain_shorthands);
   const fs::path folder = arguments.text("out");
-  const std::vector<fs::path> pictures =
-      explain_sources({weights.begin(), weights.end()}, options,
-                      list_media({arguments.positional.begin(), arguments.positional.end()}), folder);
+  const std::vector<fs::path> pictures = explain_sources(
+      {weights.begin(), weights.end()}, options, list_media({arguments.positional.begin(), arguments.positional.end()}),
+      folder, arguments.request());
   print_result(arguments, {{"pictures", pictures}},
                fmt::format("Explained {} images. See {}.\n", pictures.size(), (folder / "report.html").string()));
   return 0;

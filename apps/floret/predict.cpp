@@ -34,7 +34,7 @@ int run_predict(const Arguments& arguments) {
   if (arguments.positional.empty()) reject("give at least one image, folder or video");
   DetectorOptions options;
   assign_all(settings_of(options), arguments, predict_shorthands);
-  PredictionOutput output{arguments.text("out", "")};
+  PredictionOutput output{arguments.text("out", ""), arguments.request()};
   if (arguments.has("save") && !arguments.has("out")) reject("--save needs --out");
   if (arguments.has("save")) output.choose(arguments.text("save"));
   const std::vector<MediaFile> files = list_media({arguments.positional.begin(), arguments.positional.end()});

@@ -94,18 +94,22 @@ void resolve_for_check(TrainOptions& run) {
 }
 
 Measurement plain_graph(const TrainOptions& run, const Runtime& runtime) {
-  constexpr double limit = 1e-4;  // the kernels are the same
-  TrainOptions with_muon = run;   // which has a graph of its own
+  constexpr double least_limit = 1e-4;  // the kernels are the same, so only one that does not repeat excuses more
+  TrainOptions with_muon = run;         // which has a graph of its own
   with_muon.optimiser.kind = "muon";
   Runtime graphed = runtime.eager();
   graphed.graphs = true;
   const Trial direct = step_trial(with_muon, runtime.eager());
   const Trial replayed = step_trial(with_muon, graphed);
   const std::vector<Tensor> expected = direct();
-  const std::vector<Tensor> got = replayed();
-  double error = 0;
-  for (std::size_t i = 0; i < got.size(); ++i) error = std::max(error, relative_error(got[i], expected[i]));
-  return {{error, limit}, milliseconds(runtime.device, replayed), milliseconds(runtime.device, direct)};
+  const auto error_of = [&](const Trial& trial) {
+    const std::vector<Tensor> got = trial();
+    double error = 0;
+    for (std::size_t i = 0; i < got.size(); ++i) error = std::max(error, relative_error(got[i], expected[i]));
+    return error;
+  };
+  const double limit = limit_beside(error_of(step_trial(with_muon, runtime.eager())), least_limit);
+  return {{error_of(replayed), limit}, milliseconds(runtime.device, replayed), milliseconds(runtime.device, direct)};
 }
 
 Measurement tuned_steps(const TrainOptions& run, const Runtime& runtime) {

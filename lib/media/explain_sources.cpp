@@ -7,6 +7,7 @@
 #include "data/image.hpp"
 #include "data/image_store.hpp"
 #include "data/problems.hpp"
+#include "media/results_folder.hpp"
 #include "report/html.hpp"
 
 namespace floret {
@@ -37,13 +38,13 @@ cv::Mat under_title(const cv::Mat& panel, const std::string& title) {
 }  // namespace
 
 std::vector<fs::path> explain_sources(const std::vector<fs::path>& weights, const GradCamOptions& options,
-                                      const std::vector<MediaFile>& files, const fs::path& folder) {
+                                      const std::vector<MediaFile>& files, const fs::path& folder,
+                                      const std::string& request) {
   std::vector<GradCam> models;
   std::string page = html::note(fmt::format("{}. Red marks each map's strongest evidence.", options.method));
   for (const fs::path& file : weights)
     page += html::note(fmt::format("{}: {}", file.string(), models.emplace_back(file, options).describe()));
-  refuse_inside_split(folder);
-  create_output_folder(folder);
+  const ResultsFolder results(folder, request);
 
   std::vector<fs::path> pictures;
   const int side_on_page = std::max<int>(1300 / (models.size() + 1) - 16, 200);  // a row for each image
@@ -75,6 +76,7 @@ std::vector<fs::path> explain_sources(const std::vector<fs::path>& weights, cons
     write_image(picture, image);
   }
   write_file(folder / "report.html", html::page("Heat maps", page));
+  results.finish();
   problems.enforce();
   return pictures;
 }

@@ -25,30 +25,7 @@ bool is_text_file(const fs::path& file) {
   return extensions.contains(extension_of(file));
 }
 
-/// Whether it is the `images` or `labels` folder of a data set, or holds mostly images with their labels beside them.
-bool holds_split(const fs::path& folder) {
-  const auto has_sibling = [&](const char* name) { return fs::is_directory(folder.parent_path() / name); };
-  if (folder.filename() == "images" && has_sibling("labels")) return true;
-  if (folder.filename() == "labels" && has_sibling("images")) return true;
-  int entries = 0;
-  int pairs = 0;
-  std::error_code unreadable;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
-    ++entries;
-    pairs += is_image_file(entry.path()) && fs::exists(fs::path(entry.path()).replace_extension(".txt"));
-  }
-  return 2 * pairs > entries - 2 * pairs;
-}
-
 }  // namespace
-
-void refuse_inside_split(const fs::path& output) {
-  for (fs::path folder = fs::weakly_canonical(fs::absolute(output)); folder.has_relative_path();
-       folder = folder.parent_path())
-    if (holds_split(folder))
-      reject("{} is inside a data set's {}, where its results would be taken for samples; choose another --out",
-             output.string(), folder.string());
-}
 
 std::vector<MediaFile> list_media(const std::vector<fs::path>& sources) {
   std::vector<MediaFile> files;

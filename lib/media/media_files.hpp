@@ -16,7 +16,4 @@ struct MediaFile {
 /// exist or holds nothing.
 std::vector<MediaFile> list_media(const std::vector<fs::path>& sources);
 
-/// Throws InputError if results in that folder would become part of a data set's split.
-void refuse_inside_split(const fs::path& output);
-
 }  // namespace floret

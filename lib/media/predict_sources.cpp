@@ -13,6 +13,7 @@
 #include "core/text.hpp"
 #include "data/draw.hpp"
 #include "data/image.hpp"
+#include "media/results_folder.hpp"
 #include "media/video_output.hpp"
 
 namespace floret {
@@ -37,8 +38,7 @@ class PredictionPipeline {
                      const std::function<void(const FrameResult&)>& report)
       : detector_(detector), output_(output), report_(report), depth_(std::clamp(cv::getNumberOfCPUs(), 2, 8)) {
     if (output.folder.empty()) return;
-    refuse_inside_split(output.folder);
-    create_output_folder(output.folder);
+    folder_.emplace(output.folder, output.request);
     json_.exceptions(std::ios::failbit | std::ios::badbit);
     if (output.json) json_.open(output.folder / "detections.jsonl");
   }
@@ -59,6 +59,7 @@ class PredictionPipeline {
       decoded.pop_front();
     }
     wait_for_writes(0);
+    if (folder_) folder_->finish();
     if (!faults.empty())
       reject("{} of {} files were not read:\n{}", faults.size(), files.size(), fmt::join(faults, "\n"));
   }
@@ -86,7 +87,9 @@ class PredictionPipeline {
       const fs::path name = frame ? file.name / fmt::format("{:06}", *frame) : file.name;
       const fs::path target = place("labels", name, ".txt");
       name_classes_in(target.parent_path());
-      write_later([target, text = yolo_rows(result, output_.scores)] { write_file(target, text); });
+      // One that an interrupted run left is whole, and its owner may have corrected it since.
+      if (!fs::exists(target))
+        write_later([target, text = yolo_rows(result, output_.scores)] { write_file(target, text); });
     }
     return result;
   }
@@ -136,6 +139,7 @@ class PredictionPipeline {
   const PredictionOutput& output_;
   const std::function<void(const FrameResult&)>& report_;
   std::size_t depth_;
+  std::optional<ResultsFolder> folder_;
   std::ofstream json_;
   std::set<fs::path> named_folders_;
   std::deque<std::future<void>> writes_;

@@ -19,7 +19,8 @@ struct FrameResult {
 Json to_json(const FrameResult& result, const std::vector<std::string>& names);
 
 struct PredictionOutput {
-  fs::path folder;  ///< New or empty. Without one, nothing is written.
+  fs::path folder;      ///< New or empty. Without one, nothing is written.
+  std::string request;  ///< See ResultsFolder
   bool pictures = true, labels = true, json = true;
   bool scores = false;  ///< As the labels' sixth column
 

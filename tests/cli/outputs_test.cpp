@@ -4,6 +4,8 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <opencv2/videoio.hpp>
 
+#include <csignal>
+
 #include "support/program.hpp"
 #include "support/shapes.hpp"
 
@@ -58,6 +60,25 @@ TEST_CASE("predict takes an ASF video and a rate of 119.667, and names a file th
   CHECK_THAT(outcome.err, ContainsSubstring("scan.xyz"));
   CHECK_THAT(cv::VideoCapture((folder / "out/pictures/fast.mp4").string()).get(cv::CAP_PROP_FPS),
              Catch::Matchers::WithinAbs(119.667, 0.01));
+}
+
+TEST_CASE("an interrupted predict can be given again, and keeps a label that was corrected meanwhile") {
+  const TemporaryFolder folder;
+  constexpr int frames = 600;
+  REQUIRE(write_noise_video(folder / "row.avi", "MJPG", 10, frames));
+  std::vector<std::string> command{"predict", "--weights",    tiny_weights, folder / "row.avi",
+                                   "--out",   folder / "out", "--save",     "labels,json"};
+  const fs::path label = folder / "out/labels/row/000000.txt";
+  REQUIRE(run_floret(command, [&] { return fs::exists(label); }, SIGKILL).status == -SIGKILL);
+  write_file(label, "corrected");
+
+  std::vector<std::string> another = command;
+  another.emplace_back("--conf=0.9");
+  CHECK_THAT(run_floret(another).err, ContainsSubstring("already holds files"));
+  CHECK(run_floret(command).status == 0);
+  CHECK(read_file(label) == "corrected");
+  CHECK(std::ranges::count(read_file(folder / "out/detections.jsonl"), '\n') == frames);
+  CHECK_THAT(run_floret(command).err, ContainsSubstring("already holds files"));
 }
 
 TEST_CASE("predict and explain write nothing into a data set's split") {
