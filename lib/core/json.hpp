@@ -14,7 +14,7 @@ using Json = nlohmann::json;
 /// Comments are allowed. Errors start with `origin`.
 Json parse_json(std::string_view text, std::string_view origin);
 
-Json read_json(const fs::path& file);
+Json read_json(const fs::path& file, std::uint64_t max_bytes = default_text_bytes);
 
 /// Throws InputError unless `value` has a format_version of at most `newest`.
 void require_version(const Json& value, int newest, std::string_view origin);

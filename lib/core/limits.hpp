@@ -13,10 +13,13 @@ constexpr std::uint64_t image_bytes = 1U << 30U;
 constexpr std::uint64_t boxes_per_image = 20'000;
 constexpr std::uint64_t classes = 100'000;
 constexpr std::uint64_t name_bytes = 4096;  ///< A class name or a path.
+constexpr std::uint64_t path_parts = 100;
+constexpr std::uint64_t split_paths = 2000;  ///< The folders and lists of one split.
 constexpr std::uint64_t descriptor_bytes = 1U << 20U;
-constexpr std::uint64_t config_bytes = 1U << 20U;  ///< A model, a recipe or a rig.
+constexpr std::uint64_t config_bytes = 1U << 20U;       ///< A model, a recipe or a rig.
+constexpr std::uint64_t calibration_bytes = 1U << 26U;  ///< Some hold every view's points, or rectification maps.
 constexpr std::uint64_t label_bytes = 1U << 26U;
-constexpr std::uint64_t annotation_bytes = 1U << 30U;  ///< A COCO file or a list of images.
+constexpr std::uint64_t annotation_bytes = 1U << 30U;  ///< A COCO or LabelMe file, or a list of images.
 
 /// Returns `file`, having refused it unread if it is longer than `bytes`.
 inline fs::path at_most(std::uint64_t bytes, const fs::path& file) {

@@ -31,7 +31,7 @@ Json load_config(std::string_view kind, const std::string& name_or_file) {
   if (!fs::is_regular_file(name_or_file))
     reject("'{}' is neither a file nor one of the shipped {}: {}", name_or_file, kind,
            fmt::join(shipped_names(kind), ", "));
-  return read_json(limits::at_most(limits::config_bytes, name_or_file));
+  return read_json(name_or_file, limits::config_bytes);
 }
 
 }  // namespace floret

@@ -1,6 +1,7 @@
 #include "core/text.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -36,6 +37,14 @@ std::string printable(std::string_view text) {
   std::string result;
   for (const unsigned char c : text) result += c < 0x20 || c == 0x7f ? fmt::format("\\x{:02x}", c) : std::string(1, c);
   return result;
+}
+
+bool is_utf8(std::string_view text) {
+  try {
+    return !nlohmann::json(text).dump().empty();  // JSON's writer validates what it writes
+  } catch (const nlohmann::json::type_error&) {
+    return false;
+  }
 }
 
 std::string format_table(const TextRows& rows, std::size_t text_columns) {

@@ -12,6 +12,8 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
 /// `text` with control characters written as \xNN, so that it cannot steer a terminal.
 std::string printable(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
 using TextRows = std::vector<std::vector<std::string>>;
 
 /// Aligned columns under a header, which is the first row. The first `text_columns` are flush left, the rest right.

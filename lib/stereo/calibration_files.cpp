@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "data/paths.hpp"
@@ -171,7 +172,7 @@ StereoCalibration StereoCalibration::parse(const std::vector<CalibrationText>& f
 StereoCalibration StereoCalibration::load(const std::vector<fs::path>& files, std::optional<cv::Size> image_size) {
   std::vector<CalibrationText> texts;
   texts.reserve(files.size());
-  for (const fs::path& file : files) texts.push_back({file.string(), read_text(file)});
+  for (const fs::path& file : files) texts.push_back({file.string(), read_text(file, limits::calibration_bytes)});
   return parse(texts, image_size);
 }
 
