@@ -20,6 +20,7 @@ struct ImageResult {
   std::vector<Label> truth;
   std::vector<Detection> detections;
   int width = 0, height = 0;
+  std::vector<Label> crowds;  ///< Regions of objects that are not labelled one by one.
 };
 
 constexpr Box scaled(const Box& box, float x, float y) { return {box.x1 * x, box.y1 * y, box.x2 * x, box.y2 * y}; }

@@ -63,9 +63,8 @@ std::vector<CurvePoint> precision_recall_curve(const std::vector<Verdict>& verdi
 }
 
 CurvePoint point_at(const std::vector<CurvePoint>& curve, double confidence) {
-  if (curve.empty()) return {confidence, 0, 0};
   const auto below = std::ranges::upper_bound(curve, confidence, std::greater{}, &CurvePoint::confidence);
-  if (below == curve.begin()) return {confidence, 1, 0};
+  if (below == curve.begin()) return {confidence, 0, 0};
   const CurvePoint& above = below[-1];
   if (below == curve.end()) return {confidence, above.precision, above.recall};
   const double along = (above.confidence - confidence) / (above.confidence - below->confidence);

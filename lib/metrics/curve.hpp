@@ -17,7 +17,7 @@ struct CurvePoint {
 std::vector<CurvePoint> precision_recall_curve(const std::vector<Verdict>& verdicts, int labels, int range,
                                                int threshold);
 
-/// Linear between points. Above the top score precision is 1 and recall 0; an empty curve is 0 throughout.
+/// Linear between points. Above the top score nothing is detected, and precision and recall are both 0.
 CurvePoint point_at(const std::vector<CurvePoint>& curve, double confidence);
 
 double average_precision(std::vector<CurvePoint> curve, ApMethod method);

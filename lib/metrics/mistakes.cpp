@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "metrics/matching.hpp"
+
 namespace floret {
 namespace {
 
@@ -29,10 +31,10 @@ Mistakes find_mistakes(std::span<const ImageResult> images, int classes, double 
     std::vector<Label> free = images[image].truth;
     for (const Detection& detection : ranked) {
       if (detection.score < confidence) break;
-      if (take_label(free, detection, true, classes) == classes)
-        wrong.push_back(detection);
-      else
+      if (take_label(free, detection, true, classes) != classes)
         ++result.confusion[detection.class_id][detection.class_id];
+      else if (share_in_crowd(detection, images[image].crowds) < match_iou)
+        wrong.push_back(detection);
     }
     for (const Label& label : free) {
       const auto nearest = std::ranges::find_if(ranked, [&](const Detection& detection) {

@@ -68,6 +68,7 @@ Scores score_detections(const std::vector<ImageResult>& images, int classes, ApM
   std::vector<std::vector<CurvePoint>> curves(classes);
   for (int i = 0; i < classes; ++i)
     if (tallies[i].labels[0] > 0) curves[i] = precision_recall_curve(tallies[i].verdicts, tallies[i].labels[0], 0, 0);
+  const bool follows_ultralytics = method == ApMethod::ultralytics && !confidence;
   if (!confidence) confidence = best_confidence(curves);
   const auto by_class = [&](int range) {
     std::vector<Score> result(classes);
@@ -75,6 +76,9 @@ Scores score_detections(const std::vector<ImageResult>& images, int classes, ApM
     return result;
   };
   Scores scores{.method = method, .confidence = *confidence, .classes = by_class(0)};
+  // Ultralytics gives a precision of 1 to a class whose detections all score under the confidence that it picked.
+  for (int i = 0; follows_ultralytics && i < classes; ++i)
+    if (!curves[i].empty() && curves[i].front().confidence < *confidence) scores.classes[i].precision = 1;
   std::ranges::transform(curves, std::back_inserter(scores.curves), sampled);
   scores.all = class_mean(scores.classes);
   for (int range = 1; range < size_ranges; ++range) scores.sizes[range - 1] = class_mean(by_class(range));

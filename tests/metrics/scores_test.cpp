@@ -10,6 +10,7 @@
 
 #include "core/random.hpp"
 #include "metrics/matching.hpp"
+#include "metrics/mistakes.hpp"
 #include "metrics/summary.hpp"
 #include "support/files.hpp"
 
@@ -22,13 +23,16 @@ auto near(double value) { return Catch::Matchers::WithinAbs(value, 1e-6); }
 double mean(const std::vector<double>& values) { return std::reduce(values.begin(), values.end()) / values.size(); }
 
 struct Golden {
-  Json json = read_json(test::source_file("tests/golden/metrics.json"));
+  Json json;
   std::vector<ImageResult> images;
 
-  Golden() {
+  explicit Golden(const std::string& name = "metrics.json")
+      : json(read_json(test::source_file("tests/golden/" + name))) {
     for (const Json& image : json["images"]) {
       ImageResult& result = images.emplace_back();
       for (const Json& row : image["truth"]) result.truth.push_back({{row[0], row[1], row[2], row[3]}, row[4]});
+      for (const Json& row : image.value("crowds", Json::array()))
+        result.crowds.push_back({{row[0], row[1], row[2], row[3]}, row[4]});
       for (const Json& row : image["detections"])
         result.detections.push_back({{row[0], row[1], row[2], row[3]}, row[4], row[5]});
     }
@@ -118,6 +122,48 @@ TEST_CASE("precision and recall at a given confidence are counted down to it") {
   CHECK_THAT(scores.all.precision, near(1.0 / 2));
   CHECK_THAT(scores.all.recall, near(1.0 / 3));
   CHECK_THAT(scores.all.f1, near(0.4));
+}
+
+TEST_CASE("detecting nothing earns no precision") {
+  const ApMethod method = GENERATE(ApMethod::coco, ApMethod::ultralytics);
+  const Box a{0, 0, 10, 10};
+  const Box b{20, 0, 30, 10};
+  const ImageResult image{{{a, 0}, {b, 1}}, {{a, 0.75F, 0}, {b, 0.25F, 1}}};
+  CHECK(score_detections({image}, 2, method, 0.9).all.precision == 0);
+  const Scores scores = score_detections({image}, 2, method, 0.5);
+  CHECK(scores.classes[0].precision == 1);
+  CHECK(scores.classes[1].precision == 0);
+  CHECK(scores.all.precision == 0.5);
+  CHECK(scores.curves[0].precision[90] == 0);
+}
+
+TEST_CASE("a class whose detections all score under the best confidence has a precision of 1 only in Ultralytics") {
+  const Box a{0, 0, 10, 10};
+  const Box stray{20, 0, 30, 10};
+  const ImageResult image{{{a, 0}, {a, 1}}, {{a, 0.9F, 0}, {stray, 0.5F, 0}, {stray, 0.01F, 1}}};
+  CHECK(score_detections({image}, 2, ApMethod::coco).classes[1].precision == 0);
+  CHECK(score_detections({image}, 2, ApMethod::ultralytics).classes[1].precision == 1);
+}
+
+TEST_CASE("crowd regions are ignored as in pycocotools") {
+  const Golden golden("crowds.json");
+  const Json& expected = golden.json["pycocotools"];
+  const Scores scores = score_detections(golden.images, 2, ApMethod::coco);
+  CHECK_THAT(scores.all.ap50, near(expected["AP50"]));
+  CHECK_THAT(scores.all.ap50_95, near(expected["AP"]));
+  CHECK_THAT(scores.sizes[0].ap50_95, near(expected["APs"]));
+  CHECK_THAT(scores.sizes[1].ap50_95, near(expected["APm"]));
+  CHECK_THAT(scores.sizes[2].ap50_95, near(expected["APl"]));
+}
+
+TEST_CASE("a detection in a crowd of its own class is no false alarm") {
+  const Box inside{10, 10, 20, 20};
+  const std::vector<ImageResult> images{
+      {.detections = {{inside, 0.9F, 0}, {inside, 0.8F, 1}}, .crowds = {{{0, 0, 100, 100}, 0}}}};
+  const Mistakes mistakes = find_mistakes(images, 2, 0.5);
+  REQUIRE(mistakes.false_alarms.size() == 1);
+  CHECK(mistakes.false_alarms[0].class_id == 1);
+  CHECK(mistakes.misses.empty());
 }
 
 TEST_CASE("a class out of range is refused, and no boxes at all score nothing") {
