@@ -14,7 +14,8 @@ install(DIRECTORY lib/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/floret/internal F
 install(FILES configs/floret.dbc LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/floret)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/floret)
-set(dependencies Threads OpenCV nlohmann_json spdlog yaml-cpp)
+get_property(found_packages GLOBAL PROPERTY floret_found_packages)
+set(dependencies Threads OpenCV nlohmann_json spdlog yaml-cpp ${found_packages})
 foreach(optional IN ITEMS pugixml Torch OpenMP)
   if(${optional}_FOUND)
     list(APPEND dependencies ${optional})

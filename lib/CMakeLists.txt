@@ -17,3 +17,5 @@ floret_library(synth floret::robot)
 if(FLORET_NETWORKS)
   include(networks.cmake)
 endif()
+
+include(${PROJECT_SOURCE_DIR}/cmake/libjpeg.cmake)

@@ -1,25 +1,46 @@
 #include "command.hpp"
+#include "core/error.hpp"
 #include "data/convert.hpp"
+#include "data/tokens.hpp"
 #include "only_positional.hpp"
 
 namespace floret::cli {
 namespace {
 
+ExifView exif_view(const std::string& word) {
+  if (word == "upright") return ExifView::upright;
+  if (word == "stored") return ExifView::stored;
+  if (word != "auto") reject("--exif is {}; it must be auto, upright or stored", excerpt(word));
+  return ExifView::automatic;
+}
+
+CrowdMeaning crowd_meaning(const std::string& word) {
+  if (word == "regions") return CrowdMeaning::regions;
+  if (word == "objects") return CrowdMeaning::objects;
+  if (word != "auto") reject("--iscrowd is {}; it must be auto, regions or objects", excerpt(word));
+  return CrowdMeaning::automatic;
+}
+
 int run_data_convert(const Arguments& arguments) {
-  const fs::path source = only_positional(arguments, "a COCO file or a folder of VOC or COCO files");
-  const WrittenDataset written =
-      convert_dataset(source, arguments.text("out"), {arguments.text("images", ""), arguments.text("names", "")});
+  const fs::path source = only_positional(arguments, "a COCO file or a folder of VOC, COCO or LabelMe files");
+  const ConvertOptions options{.images = arguments.text("images", ""),
+                               .names = arguments.text("names", ""),
+                               .exif = exif_view(arguments.text("exif", "auto")),
+                               .crowds = crowd_meaning(arguments.text("iscrowd", "auto"))};
+  const WrittenDataset written = convert_dataset(source, arguments.text("out"), options);
   print_result(arguments, to_json(written), to_table(written));
   return 0;
 }
 
 const Registration data_convert_command{
     {"data convert",
-     "copy Pascal VOC or COCO annotations into a YOLO data set",
+     "copy Pascal VOC, COCO or LabelMe annotations into a YOLO data set",
      "SOURCE",
      {{"out", "DIR", "a new or empty folder"},
       {"images", "DIR", "where the images are (default: in and below the source's folder)"},
-      {"names", "FILE", "class names, one a line, in the order to number them"}},
+      {"names", "FILE", "class names, one a line, in the order to number them"},
+      {"exif", "VIEW", "how the tool showed photos that EXIF turns: upright or stored (default: auto)"},
+      {"iscrowd", "MEANING", "what COCO's iscrowd marks: regions or objects (default: auto)"}},
      run_data_convert}};
 
 }  // namespace

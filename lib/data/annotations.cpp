@@ -1,13 +1,17 @@
 #include "data/annotations.hpp"
 
 #include "core/limits.hpp"
+#include "data/class_names.hpp"
+#include "data/tokens.hpp"
 
 namespace floret {
 
-int Annotations::class_named(const std::string& name) {
+int Annotations::class_named(std::string_view written) {
+  const std::string name{without_blanks(with_plain_spaces(written))};
   if (const auto found = classes_.find(name); found != classes_.end()) return found->second;
   if (name.empty() || name.size() > limits::name_bytes)
     reject("a class name must have 1 to {} bytes", limits::name_bytes);
+  require_utf8_name(name);
   if (names.size() == limits::classes) reject("more than {} classes", limits::classes);
   names.push_back(name);
   return classes_[name] = static_cast<int>(names.size()) - 1;

@@ -3,13 +3,20 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
+#include "core/text.hpp"
 #include "data/paths.hpp"
 #include "data/tokens.hpp"
 
 namespace floret {
 
+void require_utf8_name(std::string_view name) {
+  if (!is_utf8(name))
+    reject("a class name is not UTF-8, and the file does not say which code page it is in; save the file as UTF-8");
+}
+
 std::vector<std::string> read_class_list(const fs::path& file) {
-  const std::string text = read_text(limits::at_most(limits::descriptor_bytes, file));
+  const std::string text = read_text(file, limits::descriptor_bytes);
+  with_origin(file.string(), [&] { require_utf8_name(text); });
   std::vector<std::string> names;
   for (const std::string_view line : lines_of(without_blanks(text))) {
     names.emplace_back(without_blanks(line));

@@ -7,6 +7,9 @@
 
 namespace floret {
 
+/// Throws InputError if `name` comes from a file in a legacy code page, which the bytes cannot identify.
+void require_utf8_name(std::string_view name);
+
 /// One name a line, as in LabelImg's classes.txt.
 std::vector<std::string> read_class_list(const fs::path& file);
 

@@ -21,6 +21,10 @@ double coco_number(const Json& value) {
   return *number;
 }
 
+double coco_number_or_zero(const Json& entry, const char* key) {
+  return entry.contains(key) && !entry[key].is_null() ? coco_number(entry[key]) : 0;
+}
+
 std::array<double, 4> coco_corners(const Json& entry) {
   const Json& box = coco_field(entry, "bbox");
   if (!box.is_array() || box.size() != 4) reject("bbox is {}; it must be [x, y, width, height]", excerpt(to_text(box)));

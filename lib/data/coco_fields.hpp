@@ -17,6 +17,9 @@ std::string coco_text(const Json& entry, const char* key);
 
 double coco_number(const Json& value);
 
+/// The number under `key`, or 0 if the key is missing or null.
+double coco_number_or_zero(const Json& entry, const char* key);
+
 /// What the id under `key` stands for.
 template <class Meaning>
 const Meaning& coco_meaning(const std::map<std::string, Meaning>& known, const Json& entry, const char* key) {

@@ -4,6 +4,7 @@
 
 #include "core/limits.hpp"
 #include "data/coco_fields.hpp"
+#include "data/labels.hpp"
 #include "data/sample_index.hpp"
 #include "data/tokens.hpp"
 
@@ -77,7 +78,7 @@ Json coco_box(const Box& box) { return {box.x1, box.y1, double{box.x2} - box.x1,
 
 std::vector<std::vector<Detection>> read_coco_results(const CocoResultsFiles& files, const std::vector<Sample>& samples,
                                                       const std::vector<std::string>& names) {
-  const auto read = [](const fs::path& file) { return read_json(limits::at_most(limits::annotation_bytes, file)); };
+  const auto read = [](const fs::path& file) { return read_json(file, limits::annotation_bytes); };
   const Json root = read(files.detections), labels = files.labels.empty() ? Json() : read(files.labels);
   if (!files.labels.empty() && !(labels.contains("images") && labels.contains("categories")))
     reject("{} is not a COCO file: it has no images or no categories", files.labels.string());
@@ -86,16 +87,21 @@ std::vector<std::vector<Detection>> read_coco_results(const CocoResultsFiles& fi
     if (!entries.is_array()) reject("it must be a list of detections with image_id, category_id, bbox and score");
     ResultIds ids(entries, labels.is_null() && root.contains("images") ? root : labels, samples, names);
     std::vector<std::vector<Detection>> detections(samples.size());
+    double farthest = 0;
     for (std::size_t i = 0; i < entries.size(); ++i) {
       with_origin(fmt::format("entry {}", i), [&, &entry = entries[i]] {
         const auto [x1, y1, x2, y2] = coco_corners(entry);
         const double score = coco_number(coco_field(entry, "score"));
         if (x2 < x1 || y2 < y1) reject("its bbox has a negative width or height");
         if (score < 0 || score > 1) reject("its score is {}; it must be from 0 to 1", score);
+        farthest = std::max({farthest, x2, y2});
         detections[ids.image_of(entry)].push_back(
             {{float(x1), float(y1), float(x2), float(y2)}, float(score), ids.class_of(entry)});
       });
     }
+    if (farthest > 0 && farthest <= farthest_fraction)
+      reject("no bbox reaches past {}, so they look like fractions of the image; give x, y, width and height in pixels",
+             farthest);
     return detections;
   });
 }
@@ -112,18 +118,23 @@ std::pair<Json, Json> as_coco(const std::vector<Sample>& samples, std::span<cons
   for (std::size_t i = 0; i < results.size(); ++i) {
     const std::string file = samples[i].image.lexically_proximate(root).string();
     images.push_back({{"id", i + 1}, {"file_name", file}, {"width", results[i].width}, {"height", results[i].height}});
-    for (const auto& [box, class_id] : results[i].truth)
+    const auto annotate = [&](const Label& label, int is_crowd) {
       annotations.push_back({{"id", annotations.size() + 1},
                              {"image_id", i + 1},
-                             {"category_id", class_id + 1},
-                             {"bbox", coco_box(box)},
-                             {"area", box.area()},
-                             {"iscrowd", 0}});
+                             {"category_id", label.class_id + 1},
+                             {"bbox", coco_box(label.box)},
+                             {"area", label.box.area()},
+                             {"iscrowd", is_crowd}});
+    };
+    for (const Label& label : results[i].truth) annotate(label, 0);
+    for (const Label& crowd : results[i].crowds) annotate(crowd, 1);
     for (const auto& [box, score, class_id] : results[i].detections) {
-      Json& entry = detections.emplace_back();
-      entry["image_id"] = i + 1, entry["file_name"] = file;
-      entry["category_id"] = class_id + 1, entry["category_name"] = names[class_id];
-      entry["bbox"] = coco_box(box), entry["score"] = score;
+      detections.push_back({{"image_id", i + 1},
+                            {"file_name", file},
+                            {"category_id", class_id + 1},
+                            {"category_name", names[class_id]},
+                            {"bbox", coco_box(box)},
+                            {"score", score}});
     }
   }
   Json labels{{"info", Json::object()}, {"categories", categories}, {"images", images}, {"annotations", annotations}};

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <regex>
 
-#include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/log.hpp"
 #include "data/class_names.hpp"
+#include "data/crowds.hpp"
 #include "data/descriptor.hpp"
 #include "data/for_each_image.hpp"
 #include "data/image.hpp"
@@ -22,7 +23,14 @@ fs::path annotation_root(const fs::path& source) {
   return ascii_lower(folder.filename().string()) == "annotations" ? folder.parent_path() : folder;
 }
 
-Annotations read_annotations(const std::vector<fs::path>& files, const fs::path& class_list) {
+/// Returns false if the file is of no format that floret knows.
+bool read_annotation_file(const fs::path& file, CrowdMeaning crowds, Annotations& annotations) {
+  if (extension_of(file) == ".xml") return read_voc(file, annotations);
+  const Json root = read_json(file, limits::annotation_bytes);
+  return read_coco(root, file, crowds, annotations) || read_labelme(root, file, annotations);
+}
+
+Annotations read_annotations(const std::vector<fs::path>& files, const fs::path& class_list, CrowdMeaning crowds) {
   Annotations annotations;
   if (!class_list.empty())
     for (const std::string& name : read_class_list(class_list)) annotations.class_named(name);
@@ -30,25 +38,27 @@ Annotations read_annotations(const std::vector<fs::path>& files, const fs::path&
     const std::string extension = extension_of(file);
     if (extension != ".xml" && extension != ".json") continue;
     annotations.problems.attempt(file, 0, [&] {
-      if (!(extension == ".xml" ? read_voc : read_coco)(file, annotations))
-        annotations.problems.warn(file, 0, "left out: neither Pascal VOC nor COCO detection annotations");
+      if (!read_annotation_file(file, crowds, annotations))
+        annotations.problems.warn(file, 0, "left out: not Pascal VOC, COCO or LabelMe annotations");
     });
   }
   return annotations;
 }
 
-/// VOC has no list of classes. Sorting makes their numbers independent of which file comes first.
+/// VOC and LabelMe have no list of classes. Sorting makes their numbers independent of which file comes first.
 void sort_classes(Annotations& annotations) {
   const std::vector<std::string> met = annotations.names;
   std::ranges::sort(annotations.names);
   for (AnnotatedImage& image : annotations.images)
-    for (StatedBox& box : image.boxes)
-      box.class_id = std::ranges::lower_bound(annotations.names, met[box.class_id]) - annotations.names.begin();
+    for (AnnotatedBox& annotated : image.boxes) {
+      int& class_id = annotated.box.class_id;
+      class_id = std::ranges::lower_bound(annotations.names, met[class_id]) - annotations.names.begin();
+    }
 }
 
 /// Names are typed anew for each box in LabelImg, so a slip makes a class.
 void warn_of_similar_names(const fs::path& source, Annotations& annotations) {
-  const std::regex spacing("[ _.-]|\xC2\xA0");
+  const std::regex spacing("[ _.-]");
   std::map<std::string, std::string> spellings;
   for (const std::string& name : annotations.names)
     if (const auto [first, is_new] = spellings.emplace(ascii_lower(std::regex_replace(name, spacing, "")), name);
@@ -76,27 +86,6 @@ std::map<std::string, std::string> read_image_sets(const fs::path& root, Problem
   return split_of;
 }
 
-ImageLabels to_fractions(const AnnotatedImage& annotation, const fs::path& image) {
-  ImageLabels result;
-  cv::Size2d size;
-  if (!result.problems.attempt(image, 0, [&] { size = read_image(image).size(); })) return result;
-  if (const cv::Size2d stated = annotation.size; !stated.empty() && stated != size) {
-    const std::string sizes = fmt::format("{} is {}x{} upright but was annotated at {}x{}", image.filename().string(),
-                                          size.width, size.height, stated.width, stated.height);
-    if ((stated.width - stated.height) * (size.width - size.height) < 0)
-      result.problems.error(annotation.file, 0, sizes + "; the tool may have ignored its EXIF orientation");
-    else
-      result.problems.warn(annotation.file, 0, sizes + "; its boxes are scaled to fit");
-    size = stated;
-  }
-  std::vector<StatedBox> boxes = annotation.boxes;
-  for (StatedBox& box : boxes)
-    box = {box.x1 / size.width,  box.y1 / size.height, box.x2 / size.width,
-           box.y2 / size.height, box.class_id,         box.line};
-  // One COCO file covers many images, so there the image says where the problem is.
-  return admit_boxes(boxes, extension_of(annotation.file) == ".xml" ? annotation.file : image, result.problems);
-}
-
 /// Turns annotations into a data set whose samples point at the source's images.
 class Conversion {
  public:
@@ -106,29 +95,28 @@ class Conversion {
         finder_(image_folder),
         image_sets_(read_image_sets(root_, annotations.problems)) {}
 
-  void add_annotated(Dataset& dataset) {
-    const std::vector<AnnotatedImage>& annotated = annotations_.images;
-    std::vector<fs::path> images(annotated.size());
-    std::vector<ImageLabels> labels(annotated.size());
-    for_each_image("reading", annotated.size(), [&](std::size_t i) {
-      if (labels[i].problems.attempt(annotated[i].file, 0, [&] { images[i] = finder_.find(annotated[i]); }))
-        labels[i] = to_fractions(annotated[i], images[i]);
-    });
+  void add_annotated(Dataset& dataset, ExifView view) {
+    const std::vector<AnnotatedPhoto> photos = find_photos();
+    std::vector<PlacedBoxes> placed = place_boxes(photos, view);
     int clipped = 0;
-    for (std::size_t i = 0; i < annotated.size(); ++i) {
-      annotations_.problems.append(labels[i].problems);
-      if (images[i].empty()) continue;
-      if (const auto [first, is_new] = annotation_of_.emplace(images[i], annotated[i].file); !is_new)
-        annotations_.problems.error(
-            annotated[i].file, 0,
-            fmt::format("{} is also annotated in {}", images[i].string(), first->second.string()));
-      clipped += labels[i].clipped;
-      dataset.splits[split_of(images[i], annotated[i].file)].push_back({images[i], std::move(labels[i].labels)});
+    for (std::size_t i = 0; i < photos.size(); ++i) {
+      const fs::path& image = photos[i].file;
+      const AnnotatedImage& annotation = *photos[i].annotation;
+      annotations_.problems.append(placed[i].objects.problems);
+      if (image.empty()) continue;
+      if (const auto [first, is_new] = annotation_of_.emplace(image, annotation.file); !is_new)
+        annotations_.problems.error(annotation.file, 0,
+                                    fmt::format("{} is also annotated in {}", image.string(), first->second.string()));
+      clipped += placed[i].objects.clipped;
+      // A file that is named after its photo says nothing of the split.
+      const fs::path telling = annotation.has_own_file() ? annotation.file.parent_path() : annotation.file;
+      dataset.splits[split_of(image, telling)].push_back(
+          {.image = image, .labels = std::move(placed[i].objects.labels), .crowds = std::move(placed[i].crowds)});
     }
     if (clipped > 0) log_info(fmt::format("clipped {} boxes to their images", clipped));
   }
 
-  /// LabelImg saves no file for an image without boxes, so for VOC such an image is background. COCO lists those too.
+  /// LabelImg and LabelMe save no file for an image without boxes, so there it is background. COCO lists those too.
   void add_unannotated(Dataset& dataset, bool as_background) {
     std::map<fs::path, int> counts, left_out;
     for (const auto& entry : annotation_of_) counts[entry.first.parent_path()] = 0;
@@ -150,11 +138,27 @@ class Conversion {
   }
 
  private:
+  std::vector<AnnotatedPhoto> find_photos() {
+    std::vector<AnnotatedPhoto> photos(annotations_.images.size());
+    std::vector<Problems> problems(photos.size());
+    for_each_image("reading", photos.size(), [&](std::size_t i) {
+      AnnotatedPhoto& photo = photos[i];
+      photo.annotation = &annotations_.images[i];
+      if (!problems[i].attempt(photo.annotation->file, 0, [&] { photo.file = finder_.find(*photo.annotation); }))
+        return;
+      problems[i].attempt(photo.file, 0, [&] {
+        const UprightImage image = read_upright_image(photo.file);
+        photo.upright_size = image.pixels.size();
+        photo.orientation = image.orientation;
+      });
+    });
+    for (const Problems& found : problems) annotations_.problems.append(found);
+    return photos;
+  }
+
   std::string split_of(const fs::path& image, const fs::path& annotation) const {
     if (const auto listed = image_sets_.find(image.stem()); listed != image_sets_.end()) return listed->second;
-    // A VOC file is named after its photo, which says nothing of the split.
-    const fs::path telling = extension_of(annotation) == ".xml" ? annotation.parent_path() : annotation;
-    for (const fs::path& path : {telling, image.parent_path()})
+    for (const fs::path& path : {annotation, image.parent_path()})
       if (std::string split = split_in_path(path.lexically_relative(root_)); !split.empty()) return split;
     return "train";
   }
@@ -166,6 +170,16 @@ class Conversion {
   std::map<fs::path, fs::path> annotation_of_;
 };
 
+void write_converted_split(const std::string& split, const std::vector<Sample>& samples, DatasetWriter& writer) {
+  std::vector<Sample> copies(samples.size());
+  std::ranges::transform(samples, copies.begin(), [&](const Sample& one) { return writer.reserve(split, one.image); });
+  for_each_image("copying " + split, samples.size(), [&](std::size_t i) {
+    fs::copy_file(samples[i].image, copies[i].image);
+    write_file(copies[i].label_file, format_labels(samples[i].labels));
+    write_crowds(copies[i].label_file, samples[i].crowds);
+  });
+}
+
 }  // namespace
 
 WrittenDataset convert_dataset(const fs::path& source, const fs::path& out, const ConvertOptions& options) {
@@ -176,24 +190,25 @@ WrittenDataset convert_dataset(const fs::path& source, const fs::path& out, cons
   const fs::path root = annotation_root(real);
   const fs::path class_list =
       options.names.empty() && is_present(root / "classes.txt") ? root / "classes.txt" : options.names;
-  Annotations annotations = read_annotations(is_folder(real) ? list_files(real) : std::vector{real}, class_list);
+  Annotations annotations =
+      read_annotations(is_folder(real) ? list_files(real) : std::vector{real}, class_list, options.crowds);
   if (annotations.images.empty()) {
     annotations.problems.enforce();
-    reject("{} holds no Pascal VOC (.xml) or COCO (.json) annotations", source.string());
+    reject("{} holds no Pascal VOC (.xml), COCO or LabelMe (.json) annotations", source.string());
   }
-  const bool is_voc = extension_of(annotations.images[0].file) == ".xml";
-  if (is_voc && class_list.empty()) sort_classes(annotations);
+  const bool is_one_file_each = annotations.images[0].has_own_file();
+  if (is_one_file_each && class_list.empty()) sort_classes(annotations);
   warn_of_similar_names(source, annotations);
 
   Dataset dataset{.descriptor = source, .names = annotations.names, .folders = {real}};
   Conversion conversion(annotations, root, options.images.empty() ? root : fs::absolute(options.images));
-  conversion.add_annotated(dataset);
-  conversion.add_unannotated(dataset, is_voc && is_folder(real));
+  conversion.add_annotated(dataset, options.exif);
+  conversion.add_unannotated(dataset, is_one_file_each && is_folder(real));
   if (dataset.names.empty()) annotations.problems.error(source, 0, "the annotations name no class");
   annotations.problems.enforce();
 
   DatasetWriter writer(out, dataset);
-  for (const auto& [split, samples] : dataset.splits) writer.copy(split, samples);
+  for (const auto& [split, samples] : dataset.splits) write_converted_split(split, samples, writer);
   return writer.finish();
 }
 

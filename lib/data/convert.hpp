@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/annotation_frames.hpp"
 #include "data/dataset_writer.hpp"
 
 namespace floret {
@@ -7,10 +8,12 @@ namespace floret {
 struct ConvertOptions {
   fs::path images;  ///< Where to seek the images; by default in and below the source's folder.
   fs::path names;   ///< A list of class names, one a line, that fixes their numbers.
+  ExifView exif = ExifView::automatic;
+  CrowdMeaning crowds = CrowdMeaning::automatic;
 };
 
-/// Copies a COCO file, or a folder of COCO or Pascal VOC files, into a YOLO data set. Every problem is listed before
-/// anything is written.
+/// Copies a COCO file, or a folder of COCO, Pascal VOC or LabelMe files, into a YOLO data set. Every problem is listed
+/// before anything is written.
 WrittenDataset convert_dataset(const fs::path& source, const fs::path& out, const ConvertOptions& options = {});
 
 }  // namespace floret

@@ -16,6 +16,7 @@ struct Sample {
   fs::path image;
   std::vector<Label> labels;  ///< In fractions of the upright image.
   fs::path label_file;        ///< Empty if the image has none.
+  std::vector<Label> crowds;  ///< Regions, in fractions, whose objects are not labelled one by one.
 };
 
 struct Dataset {

@@ -6,11 +6,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <regex>
 #include <set>
 
 #include "core/limits.hpp"
+#include "data/class_names.hpp"
 #include "data/paths.hpp"
+#include "data/split_paths.hpp"
 #include "data/tokens.hpp"
 
 namespace floret {
@@ -38,6 +39,7 @@ std::vector<std::string> yaml_names(const YAML::Node& node) {
   for (const auto& entry : node) {
     const int number = node.IsMap() ? yaml_count(entry.first, "a key of names", 0) : static_cast<int>(by_number.size());
     const std::string name = yaml_text(node.IsMap() ? entry.second : entry, fmt::format("class {}'s name", number));
+    require_utf8_name(name);
     if (!by_number.emplace(number, name).second) reject("names gives class {} twice", number);
   }
   std::vector<std::string> names;
@@ -48,27 +50,8 @@ std::vector<std::string> yaml_names(const YAML::Node& node) {
   return names;
 }
 
-fs::path locate_source(const fs::path& entry, const fs::path& root, const fs::path& folder) {
-  std::vector<fs::path> places = places_to_seek(root / entry, folder);
-  for (const fs::path& place : places_to_seek(entry, folder))
-    if (std::ranges::count(places, place) == 0) places.push_back(place);
-  const auto found = std::ranges::find_if(places, is_present);
-  if (found == places.end()) {
-    std::string tried;
-    for (const fs::path& place : places) tried += (tried.empty() ? "" : ", ") + place.string();
-    reject("cannot find {}; tried {}", entry.string(), tried);
-  }
-  // Roboflow writes ../train/images for train/images, so that spelling has two readings.
-  if (root.empty() && entry.string().starts_with("../") && found == places.begin() && places.size() > 1 &&
-      is_present(places[1]) && !fs::equivalent(places[0], places[1]))
-    reject("{} could mean {} or {}; write the one you mean in full", entry.string(), places[0].string(),
-           places[1].string());
-  return *found;
-}
-
 YAML::Node load_yaml(const fs::path& file, Problems& problems) {
-  std::string text = read_text(limits::at_most(limits::descriptor_bytes, file));
-  text = std::regex_replace(text, std::regex("\xC2\xA0"), " ");  // no-break spaces, as copied from a web page
+  const std::string text = with_plain_spaces(read_text(file, limits::descriptor_bytes));
   const std::vector<std::string_view> lines = lines_of(text);
   try {
     const YAML::Node document = YAML::Load(fmt::to_string(fmt::join(lines, "\n")));
@@ -117,15 +100,22 @@ Descriptor describe_file(const fs::path& file) {
     if (result.classes && count != result.classes) reject("nc is {}, but names has {}", count, *result.classes);
     result.classes = count;
   });
+  std::vector<SplitPath> paths;
   for (const char* split : split_names) {
     read(split, [&](const YAML::Node& node) {
+      if (node.size() > limits::split_paths) reject("{} has more than {} paths", split, limits::split_paths);
       for (const YAML::Node& item : node.IsSequence() ? node.as<std::vector<YAML::Node>>() : std::vector{node}) {
         const fs::path entry = written_path(yaml_text(item, fmt::format("a path in {}", split)));
-        SplitSources& sources = result.splits[split];
-        sources.unfound.attempt(file, line_of(item),
-                                [&] { sources.places.push_back(locate_source(entry, root, result.folder)); });
+        const int line = line_of(item);
+        result.splits[split].unfound.attempt(
+            file, line, [&] { paths.push_back(find_split_path(split, line, entry, root, result.folder)); });
       }
     });
+  }
+  for (const SplitPath& path : paths) {
+    SplitSources& sources = result.splits[path.split];
+    if (sources.unfound.attempt(file, path.line, [&] { require_moved_together(path, paths); }))
+      sources.places.push_back(path.place);
   }
   if (result.splits.empty()) problems.error(file, 0, "no train, val or test key says where the images are");
   return result;
@@ -184,6 +174,10 @@ Descriptor read_descriptor(const fs::path& path) {
     const std::optional<fs::path> file = is_folder(path) ? find_descriptor(path) : path;
     result = file ? describe_file(*file) : describe_folder(path);
   });
+  for (auto& [split, sources] : result.splits) {
+    for (const auto& [other, theirs] : result.splits)
+      if (other != split) std::ranges::copy(theirs.places, std::back_inserter(sources.other_splits));
+  }
   return result;
 }
 

@@ -14,8 +14,9 @@ constexpr std::array<const char*, 3> split_names{"train", "val", "test"};
 
 /// Where a split's images are.
 struct SplitSources {
-  std::vector<fs::path> places;  ///< Folders, and text files of paths.
-  Problems unfound;              ///< These matter only to a command that needs the split.
+  std::vector<fs::path> places;        ///< Folders, and text files of paths.
+  Problems unfound;                    ///< These matter only to a command that needs the split.
+  std::vector<fs::path> other_splits;  ///< Their places, whose images must not stand in for missing ones.
 };
 
 /// What a data.yaml says, or what a folder without one implies.

@@ -33,9 +33,8 @@ std::vector<fs::path> ImageFinder::named(const fs::path& name) const {
 }
 
 fs::path ImageFinder::find(const AnnotatedImage& annotation) const {
-  // A VOC file goes by its own name first: renaming a pair of files leaves the name inside it stale.
-  std::vector<fs::path> candidates =
-      extension_of(annotation.file) == ".xml" ? named(annotation.file) : std::vector<fs::path>{};
+  // A VOC or LabelMe file goes by its own name first: renaming a pair of files leaves the name inside it stale.
+  std::vector<fs::path> candidates = annotation.has_own_file() ? named(annotation.file) : std::vector<fs::path>{};
   if (candidates.empty()) candidates = named(annotation.image);
   if (candidates.empty())
     reject("cannot find the image {} in {}", excerpt(annotation.image.string()), folder_.string());

@@ -28,8 +28,9 @@ void ImageStore::add(std::size_t index, const cv::Mat& image) {
 
 ImageResult ImageStore::labelled(std::size_t index, std::vector<Detection> detections) const {
   const cv::Size size = source_size(index);
-  ImageResult result{samples_[index].labels, std::move(detections), size.width, size.height};
+  ImageResult result{samples_[index].labels, std::move(detections), size.width, size.height, samples_[index].crowds};
   for (Label& label : result.truth) label.box = scaled(label.box, size.width, size.height);
+  for (Label& crowd : result.crowds) crowd.box = scaled(crowd.box, size.width, size.height);
   return result;
 }
 

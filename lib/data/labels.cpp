@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/limits.hpp"
+#include "data/label_forms.hpp"
 #include "data/tokens.hpp"
 
 namespace floret {
@@ -22,8 +23,8 @@ std::vector<std::string_view> row_words(std::string_view row) {
   return words;
 }
 
-StatedBox parse_row(const std::vector<std::string_view>& words, std::optional<int> classes) {
-  std::vector<double> values;
+RowValues parse_row(const std::vector<std::string_view>& words, std::optional<int> classes) {
+  RowValues values;
   for (const std::string_view word : words) {
     const std::optional<double> value = decimal_number(word);
     if (!value) reject("{} is not a finite number; a row is: class cx cy w h", excerpt(word));
@@ -37,26 +38,24 @@ StatedBox parse_row(const std::vector<std::string_view>& words, std::optional<in
   if (values[0] != std::floor(values[0])) reject("class {} is not a whole number", values[0]);
   if (values[0] < 0 || values[0] >= class_count)
     reject("class {} is out of range; classes run from 0 to {}", values[0], class_count - 1);
-  const auto class_id = static_cast<int>(values[0]);
 
   if (count == 6 && (values[5] < 0 || values[5] > 1))
     reject("the sixth value, {}, is not a score from 0 to 1", values[5]);
-  // An overhanging box passes 1 a little; a box in pixels passes it by far.
   for (std::size_t i = 1; i < count; ++i)
-    if (std::abs(values[i]) > 2) reject("{} looks like pixels; coordinates must be fractions of the image", values[i]);
-
-  if (count <= 6) {
-    const double x = values[1], y = values[2], half_width = values[3] / 2, half_height = values[4] / 2;
-    return {x - half_width, y - half_height, x + half_width, y + half_height, class_id};
-  }
-  StatedBox bounds{values[1], values[2], values[1], values[2], class_id};
-  for (std::size_t i = 3; i < count; i += 2)
-    bounds = {std::min(bounds.x1, values[i]), std::min(bounds.y1, values[i + 1]), std::max(bounds.x2, values[i]),
-              std::max(bounds.y2, values[i + 1]), class_id};
-  return bounds;
+    if (std::abs(values[i]) > farthest_fraction)
+      reject("{} looks like pixels; coordinates must be fractions of the image", values[i]);
+  return values;
 }
 
 }  // namespace
+
+StatedBox grown_to_hold(StatedBox box, double x, double y) {
+  box.x1 = std::min(box.x1, x);
+  box.y1 = std::min(box.y1, y);
+  box.x2 = std::max(box.x2, x);
+  box.y2 = std::max(box.y2, y);
+  return box;
+}
 
 ImageLabels admit_boxes(const std::vector<StatedBox>& boxes, const fs::path& file, Problems problems) {
   constexpr double rounding = 1e-5;  // six printed decimals can put a box that touches the border just past it
@@ -86,15 +85,26 @@ ImageLabels admit_boxes(const std::vector<StatedBox>& boxes, const fs::path& fil
 }
 
 ImageLabels parse_labels(std::string_view text, const fs::path& file, std::optional<int> classes) {
+  std::vector<RowValues> rows;
   std::vector<StatedBox> boxes;
   Problems problems;
   int line = 0;
   for (const std::string_view row : lines_of(text)) {
     ++line;
-    const std::vector<std::string_view> words = row_words(without_blanks(row));
+    const std::string spaced = with_plain_spaces(row);
+    const std::vector<std::string_view> words = row_words(without_blanks(spaced));
     if (words.empty() || words[0].starts_with('#')) continue;
-    if (problems.attempt(file, line, [&] { boxes.push_back(parse_row(words, classes)); })) boxes.back().line = line;
+    if (problems.attempt(file, line, [&] { rows.push_back(parse_row(words, classes)); })) {
+      boxes.push_back(box_of_row(rows.back()));
+      boxes.back().line = line;
+    }
     if (std::max(boxes.size(), problems.all().size()) > limits::boxes_per_image) break;
+  }
+  if (are_keypoint_rows(rows)) {
+    problems.error(file, boxes[0].line,
+                   "these rows look like boxes followed by keypoints, not like polygons; keep each row's first five "
+                   "values, which are class cx cy w h");
+    boxes.clear();
   }
   return admit_boxes(boxes, file, std::move(problems));
 }

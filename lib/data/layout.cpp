@@ -6,7 +6,9 @@
 #include <unordered_set>
 
 #include "core/limits.hpp"
+#include "data/crowds.hpp"
 #include "data/image.hpp"
+#include "data/image_list.hpp"
 #include "data/paths.hpp"
 #include "data/tokens.hpp"
 
@@ -29,33 +31,6 @@ std::vector<fs::path> label_folders_of(const fs::path& folder) {
   return {!is_folder(usual) && is_folder(capitalised) ? capitalised : usual, folder};
 }
 
-std::vector<fs::path> read_image_list(const fs::path& list, const fs::path& dataset_folder, Problems& problems) {
-  std::vector<fs::path> images;
-  const std::string text = read_text(limits::at_most(limits::annotation_bytes, list));
-  int line = 0;
-  for (const std::string_view row : lines_of(text)) {
-    ++line;
-    if (without_blanks(row).empty()) continue;
-    const fs::path entry = written_path(row.substr(0, limits::name_bytes));
-    std::vector<fs::path> places = places_to_seek(entry, list.parent_path());
-    const std::vector<fs::path> others = places_to_seek(entry, dataset_folder);
-    places.insert(places.begin() + 1, others.begin(), others.end());
-    const auto found = std::ranges::find_if(places, is_present);
-    if (found == places.end())
-      problems.error(list, line, fmt::format("cannot find {}", places[0].string()));
-    else if (!is_image_file(*found))
-      problems.error(list, line, fmt::format("{} is not the name of an image", found->string()));
-    else
-      images.push_back(*found);
-  }
-  return images;
-}
-
-bool is_unsupported_image(const fs::path& file) {
-  static const std::set<std::string> extensions{".heic", ".heif", ".avif", ".gif", ".dng", ".jp2", ".pfm", ".ppm"};
-  return extensions.contains(extension_of(file));
-}
-
 /// Text that is expected among labels without being one.
 bool is_note_or_list(const fs::path& file) {
   const std::string stem = ascii_lower(file.stem().string());
@@ -76,6 +51,8 @@ class FileIndex {
           for (std::string& key : keys_of(file)) wanted_.insert(std::move(key));
         else if (extension_of(file) == ".txt")
           texts_.emplace(fs::path(file).replace_extension().string(), file.string());
+        else if (file.extension() == crowds_extension)
+          crowds_.insert(fs::path(file).replace_extension().string());
       }
     }
     return files;
@@ -87,6 +64,8 @@ class FileIndex {
       if (const auto found = texts_.find(key); found != texts_.end()) files.emplace_back(found->second);
     return files;
   }
+
+  bool has_crowds(fs::path label_file) const { return crowds_.contains(label_file.replace_extension().string()); }
 
   std::set<fs::path> texts_without_image() const {
     std::set<fs::path> files;
@@ -109,6 +88,7 @@ class FileIndex {
   // A key is a label file's path without its extension.
   std::unordered_map<std::string, std::string> texts_;
   std::unordered_set<std::string> wanted_;
+  std::unordered_set<std::string> crowds_;
   std::unordered_map<std::string, std::vector<fs::path>> label_folders_;
 };
 
@@ -130,7 +110,7 @@ SplitFiles find_split_files(const SplitSources& sources, const fs::path& dataset
         return;
       }
       if (extension_of(source) != ".txt") reject("a split must be a folder or a .txt file of image paths");
-      for (fs::path& image : read_image_list(source, dataset_folder, problems)) {
+      for (fs::path& image : read_image_list(source, sources, dataset_folder, problems)) {
         if (indexed.insert(image.parent_path()).second) index.add(image.parent_path(), split);
         images.push_back(std::move(image));
       }
@@ -148,12 +128,14 @@ SplitFiles find_split_files(const SplitSources& sources, const fs::path& dataset
     const fs::path file = files.empty() ? fs::path{} : files[0];
     if (files.size() > 1) {
       problems.attempt(file, 0, [&] {
-        if (read_file(file) != read_file(files[1])) reject("{} gives other labels for this image", files[1].string());
+        if (read_file(file, limits::label_bytes) != read_file(files[1], limits::label_bytes))
+          reject("{} gives other labels for this image", files[1].string());
       });
     }
     if (!file.empty() && !used.insert(file.string()).second)
       problems.warn(image, 0, fmt::format("shares {} with another image of the same name", file.string()));
     split.samples.push_back({.image = std::move(image), .label_file = file});
+    if (index.has_crowds(file)) split.samples.back().crowds = read_crowds(file, problems);
   }
 
   for (const fs::path& file : index.texts_without_image()) {

@@ -1,10 +1,8 @@
 #include "data/paths.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
-#include "core/error.hpp"
+#include "core/limits.hpp"
 #include "data/tokens.hpp"
 
 namespace floret {
@@ -64,16 +62,28 @@ std::ptrdiff_t common_tail(const fs::path& a, const fs::path& b) {
   return std::mismatch(first.rbegin(), first.rend(), second.rbegin(), second.rend()).first - first.rbegin();
 }
 
-std::vector<fs::path> places_to_seek(const fs::path& path, const fs::path& folder) {
+std::vector<SoughtPlace> places_to_seek(const fs::path& path, const fs::path& folder) {
+  if (const std::uint64_t count = std::distance(path.begin(), path.end()); count > limits::path_parts)
+    reject("the path {} has {} parts, but the limit is {}", excerpt(path.string()), count, limits::path_parts);
   const fs::path normal = path.lexically_normal();
-  std::vector<fs::path> places{normal == "." ? folder : (folder / normal).lexically_normal()};
-  std::vector<fs::path> parts(normal.begin(), normal.end());
-  const bool from_elsewhere = std::erase(parts, "/") + std::erase(parts, "..") > 0;
+  std::vector<SoughtPlace> places{{normal == "." ? folder : (folder / normal).lexically_normal()}};
+
+  const std::vector<fs::path> parts(normal.begin(), normal.end());
+  const auto is_name = [](const fs::path& part) { return part != "/" && part != ".."; };
+  const std::size_t names = std::ranges::count_if(parts, is_name);
+  const bool from_elsewhere = names < parts.size();
   // A last part alone says little: "images" may hold every split, and "other/train" is not "train".
-  const std::size_t shortest = from_elsewhere && (parts.size() == 1 || normal.filename() != "images") ? 1 : 2;
-  for (std::size_t first = from_elsewhere ? 0 : 1; first + shortest <= parts.size(); ++first)
-    places.push_back(std::accumulate(parts.begin() + first, parts.end(), folder, std::divides{}));
+  const std::size_t shortest = from_elsewhere && (names == 1 || normal.filename() != "images") ? 1 : 2;
+  fs::path dropped;
+  for (std::size_t first = 1; first + shortest <= parts.size(); ++first) {
+    dropped /= parts[first - 1];
+    if (is_name(parts[first])) places.push_back({folder / normal.lexically_relative(dropped), dropped});
+  }
   return places;
+}
+
+bool lies_in(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
 }  // namespace floret

@@ -23,8 +23,17 @@ fs::path written_path(std::string_view text);
 /// How many of their last parts are the same.
 std::ptrdiff_t common_tail(const fs::path& a, const fs::path& b);
 
+/// A place where a written path may lead.
+struct SoughtPlace {
+  fs::path place;
+  fs::path former_folder;  ///< The start of the path, which was dropped to get here. Empty for the path as it stands.
+};
+
 /// Where to seek `path`, in order, if it was written in `folder` before the data set moved: as it stands, then each
-/// shorter tail of it below `folder`.
-std::vector<fs::path> places_to_seek(const fs::path& path, const fs::path& folder);
+/// shorter tail of it below `folder`. Throws InputError if it has an absurd number of parts.
+std::vector<SoughtPlace> places_to_seek(const fs::path& path, const fs::path& folder);
+
+/// Whether `path` is `folder` or lies below it, going by their names.
+bool lies_in(const fs::path& path, const fs::path& folder);
 
 }  // namespace floret

@@ -11,7 +11,7 @@ namespace {
 /// Spreadsheets and COCO's integer ids drop leading zeros.
 std::string loose_stem(std::string stem) {
   if (stem.find_first_not_of("0123456789") == std::string::npos) stem.erase(0, stem.find_first_not_of('0'));
-  return ascii_lower(std::move(stem));
+  return ascii_lower(with_plain_spaces(stem));
 }
 
 }  // namespace

@@ -2,8 +2,9 @@
 
 #include <span>
 
-#include "core/limits.hpp"
+#include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "data/csv.hpp"
 #include "data/image.hpp"
 #include "data/image_finder.hpp"
@@ -14,10 +15,24 @@
 namespace floret {
 namespace {
 
+bool is_image_title(const std::string& title) {
+  return std::ranges::count(std::array{"image", "file", "filename", "file_name"}, ascii_lower(title)) != 0;
+}
+
+/// Titles may stand above the header: alone in their rows, or over groups of columns.
+std::size_t rows_above_header(const std::vector<CsvRow>& rows) {
+  const auto has_columns = [](const CsvRow& row) { return row.fields.size() > 1; };
+  const std::size_t first = std::ranges::find_if(rows, has_columns) - rows.begin();
+  const auto titles_images = [&](std::size_t row) {
+    return row < rows.size() && std::ranges::any_of(rows[row].fields, is_image_title);
+  };
+  const bool next_is_header =
+      !titles_images(first) && titles_images(first + 1) && std::ranges::none_of(rows[first + 1].fields, is_image_file);
+  return next_is_header ? first + 1 : first;
+}
+
 std::size_t image_column(const std::vector<std::string>& header) {
-  const auto found = std::ranges::find_if(header, [](const std::string& title) {
-    return std::ranges::count(std::array{"image", "file", "filename", "file_name"}, ascii_lower(title)) != 0;
-  });
+  const auto found = std::ranges::find_if(header, is_image_title);
   return found == header.end() ? 0 : found - header.begin();
 }
 
@@ -45,8 +60,7 @@ std::vector<const CsvRow*> rows_by_image(const std::vector<CsvRow>& rows, std::s
 }
 
 std::vector<TagGroup> group_by_tags(std::vector<CsvRow> rows, const std::vector<Sample>& samples) {
-  rows.erase(rows.begin(),
-             std::ranges::find_if(rows, [](const CsvRow& row) { return row.fields.size() > 1; }));  // titles
+  rows.erase(rows.begin(), rows.begin() + rows_above_header(rows));
   if (rows.empty() || is_image_file(rows[0].fields[0]) || SampleIndex(samples).find(rows[0].fields[0]))
     reject("it must start with a header of two columns or more, such as image,weather");
   const std::vector<std::string> header = rows[0].fields;
@@ -74,8 +88,11 @@ std::vector<TagGroup> group_by_tags(std::vector<CsvRow> rows, const std::vector<
 }  // namespace
 
 std::vector<TagGroup> read_tags(const fs::path& file, const std::vector<Sample>& samples) {
-  const std::string text = read_text(limits::at_most(limits::annotation_bytes, file));
-  return with_origin(file.string(), [&] { return group_by_tags(parse_csv(text), samples); });
+  const std::string text = read_text(file);
+  if (!is_utf8(text))
+    reject("{}: the table is not UTF-8, and does not say which code page it is in; save it as \"CSV UTF-8\"",
+           file.string());
+  return with_origin(file.string(), [&] { return group_by_tags(parse_csv(with_plain_spaces(text)), samples); });
 }
 
 }  // namespace floret

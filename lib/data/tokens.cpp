@@ -25,6 +25,21 @@ std::string_view without_blanks(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
 
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view no_break_space = "\xC2\xA0";
+  std::string result;
+  for (std::size_t at = text.find(no_break_space); at != std::string_view::npos; at = text.find(no_break_space)) {
+    result.append(text.substr(0, at)).push_back(' ');
+    text.remove_prefix(at + no_break_space.size());
+  }
+  return result.append(text);
+}
+
+std::string_view without_quotes(std::string_view text) {
+  const bool is_quoted = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
+  return is_quoted ? text.substr(1, text.size() - 2) : text;
+}
+
 std::vector<std::string_view> fields_of(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> fields;
   for (std::size_t start = 0; start < text.size();) {

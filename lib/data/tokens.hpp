@@ -12,6 +12,12 @@ std::vector<std::string_view> lines_of(std::string_view text);
 
 std::string_view without_blanks(std::string_view text);
 
+/// `text` with ordinary spaces for the no-break ones that come with text copied from a web page.
+std::string with_plain_spaces(std::string_view text);
+
+/// `text` without a pair of double quotes around it.
+std::string_view without_quotes(std::string_view text);
+
 /// The parts between separators, without blanks around them or empty ones at the end.
 std::vector<std::string_view> fields_of(std::string_view text, std::string_view separators);
 

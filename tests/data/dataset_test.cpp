@@ -80,6 +80,84 @@ TEST_CASE_METHOD(SmallSet, "a folder that cannot be found is reported with the p
   CHECK(read_dataset(path(), {"train"}).splits.size() == 1);
 }
 
+TEST_CASE_METHOD(SmallSet, "a missing split is not replaced by other data that ends alike") {
+  fill();
+  const std::string paths = GENERATE(
+      "train: images/train\nval: /mnt/usb/x/images/train", "train: images/train\nval: /mnt/usb/x/images/val",
+      "train: images/train\nval: ../other/images/val", "train: images/train\nval: other/images/val",
+      "train: ../images/train\nval: /mnt/usb/x/images/val", "train: /old/set/images/train\nval: /mnt/usb/x/images/val",
+      "train: /old/set/images/train\nval: E:\\x\\images\\train",
+      "path: /old/set\nval: /mnt/usb/x/images/val\ntrain: images/train", "nc: 2\nval: /mnt/usb/x/images/train",
+      "nc: 2\nval: [images/val, /mnt/usb/x/images/val]");
+  INFO(paths);
+  write("data.yaml", paths + "\nnames: [bud, bloom]");
+  CHECK_THROWS_WITH(read_dataset(path(), {"val"}),
+                    ContainsSubstring("data.yaml:2: cannot find") && ContainsSubstring("may be other data"));
+}
+
+TEST_CASE_METHOD(SmallSet, "a set that moved as a whole is still found") {
+  fill("train/images", "train/labels", "valid/images", "valid/labels");
+  write("test/images/d.jpg", test::jpeg(4));
+  write("test/labels/d.txt", "0 0.5 0.5 0.5 0.5");
+  const auto [paths, tested] = GENERATE(table<std::string, std::string>({
+      {"train: buds-1/train/images\nval: buds-1/valid/images\ntest: ../test/images", "d.jpg"},
+      {"train: /content/b/train/images\nval: /content/b/valid/images\ntest: ../test/images", "d.jpg"},
+      {"path: /content/b\ntrain: train/images\nval: valid/images\ntest: ../test/images", "d.jpg"},
+      {"path: /content/b/\ntrain: ../train/images\nval: ../valid/images\ntest: ../test/images", "d.jpg"},
+      {"path: ../datasets/b\ntrain: train/images\nval: valid/images\ntest: valid/images", "c.jpg"},
+      {"train: C:\\B\\train\\images\nval: c:/b/valid/images\ntest: C:\\B\\valid\\images", "c.jpg"},
+  }));
+  INFO(paths);
+  check_clean(write("data.yaml", paths + "\nnames: [bud, bloom]"));
+  CHECK(read_dataset(path(), {"test"}).splits.at("test").at(0).image.filename() == tested);
+}
+
+TEST_CASE_METHOD(SmallSet, "a missing test split stops only what needs it") {
+  fill();
+  write("data.yaml", "train: /old/images/train\nval: /old/images/val\ntest: /mnt/usb/images/val\nnames: [bud, bloom]");
+  check_clean(path());
+  CHECK_THROWS_WITH(read_dataset(path(), {"test"}), ContainsSubstring("may be other data"));
+}
+
+TEST_CASE_METHOD(SmallSet, "a missing image of a list is not replaced by a training image") {
+  fill();
+  write("train.txt", "/old/set/images/train/a.jpg");
+  write("val.txt", "/mnt/usb/x/images/train/a.jpg");
+  for (const std::string train : {"images/train", "train.txt"}) {
+    write("data.yaml", "val: val.txt\nnc: 2\ntrain: " + train);
+    CHECK_THROWS_WITH(read_dataset(path(), {"val"}),
+                      ContainsSubstring("val.txt:1: cannot find this image in /mnt/usb/x"));
+  }
+  write("val.txt", "# moved with train.txt\n\"/old/set/images/train/b.jpg\"");
+  CHECK(read_dataset(path(), {"val"}).splits.at("val").at(0).image.filename() == "b.jpg");
+}
+
+TEST_CASE_METHOD(SmallSet, "a path of 2,000 parts is refused") {
+  fill();
+  std::string deep;
+  for (int i = 0; i < 2000; ++i) deep += "/a";
+  write("data.yaml", "train: " + deep + "\nval: val.txt\nnc: 2");
+  write("val.txt", deep + ".jpg");
+  CHECK_THROWS_WITH(read_dataset(path(), {"train"}), ContainsSubstring("2001 parts, but the limit is 100"));
+  CHECK_THROWS_WITH(read_dataset(path(), {"val"}), ContainsSubstring("val.txt:1: the path"));
+}
+
+TEST_CASE_METHOD(SmallSet, "class names in a legacy code page are refused, but not comments") {
+  fill();
+  const std::string gbk = "\xBA\xEC\xBB\xA8";
+  check_clean(describe("names: [bud, bloom]  # " + gbk));
+  CHECK_THROWS_WITH(read_dataset(describe("names: [bud, " + gbk + "]"), {}),
+                    ContainsSubstring("data.yaml:3: a class name is not UTF-8"));
+  write("classes.txt", "bud\r\n" + gbk + "\r\n");
+  CHECK_THROWS_WITH(read_dataset(describe(""), {}), ContainsSubstring("classes.txt: a class name is not UTF-8"));
+}
+
+TEST_CASE_METHOD(SmallSet, "a huge second label file is refused unread") {
+  fill();
+  fs::resize_file(write("images/train/a.txt", ""), 2ULL << 30U);
+  CHECK_THROWS_WITH(read_dataset(describe(), {"train"}), ContainsSubstring("a.txt: 2147483648 bytes"));
+}
+
 TEST_CASE_METHOD(SmallSet, "Roboflow's export reads, unless its paths have two meanings") {
   fill("set/train/images", "set/train/labels", "set/valid/images", "set/valid/labels");
   write("set/README.roboflow.txt", "exported");

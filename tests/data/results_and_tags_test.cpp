@@ -28,6 +28,8 @@ TEST_CASE("a table of tags reads the same however it was saved") {
       "1.JPG\",rain,\na/twin.png,sun,no\nb/twin.png,sun,no\nother.jpg,fog,no\n",
       "\xEF\xBB\xBFsep=;\r\nimage;weather;far;;\r\n7;sun;no;;\r\n;;;;\r\nrow, 1;rain\r\nC:\\x\\a\\twin.png; Sun "
       ";no\r\nb\\twin;SUN;no",
+      "image,weather,far\n7,sun\u00a0,no\n\"row,\u00a01\",rain,\na/twin,sun,no\nb/twin,sun,no",
+      "Photo,Conditions,\nimage,weather,far\n7,sun,no\n\"row, 1\",rain,\na/twin,sun,no\nb/twin,sun,no",
       "# my notes, kept\nField trial\n\nweather\tFile\tfar\rsun\t007\tno\rrain\tROW, "
       "1.jpg\t\rsun\ta/twin\tno\rsun\tb/twin\tno\rfog\ttrain/007.jpg\tno\r",
       R"("","image","weather","far")"
@@ -52,12 +54,20 @@ TEST_CASE("a table of tags that could be misread is refused") {
   const auto [text, cause] =
       GENERATE(table<std::string, std::string>({{"007.jpg,sun\n", "header"},
                                                 {"", "header"},
+                                                {"image,w\n7,bew\xF6lkt\n", "not UTF-8"},
                                                 {"image,w\ntwin.png,sun\n", "line 2: the image 'twin.png' could be"},
                                                 {"image,w\n7,sun\n007.jpg,rain\n", "other tags in line 2"},
                                                 {"image,w\n7,sun,dry\n", "line 2: 3 fields"},
                                                 {"image,w\n7,\"sun\n", "never closed"},
                                                 {"image,w\nx.jpg,sun\n", "names no image"}}));
   CHECK_THROWS_WITH(read_tags(folder.write("tags.csv", text), four_samples()), ContainsSubstring(cause));
+}
+
+TEST_CASE("COCO results in fractions of the image are refused") {
+  const TemporaryFolder folder;
+  const fs::path file = folder.write(
+      "results.json", R"([{"image_id": 7, "category_name": "bud", "bbox": [0.25, 0.5, 0.2, 0.25], "score": 0.5}])");
+  CHECK_THROWS_WITH(read_coco_results({file}, four_samples(), {"bud"}), ContainsSubstring("look like fractions"));
 }
 
 TEST_CASE("COCO results are read as each tool numbers them, or refused") {

@@ -1,0 +1,13 @@
+# libjpeg-turbo, which OpenCV itself decodes with. Without it, a JPEG that is damaged in the middle is not noticed.
+include(CheckCXXSymbolExists)
+find_package(JPEG QUIET)
+if(JPEG_FOUND)
+  set(CMAKE_REQUIRED_INCLUDES ${JPEG_INCLUDE_DIRS})
+  check_cxx_symbol_exists(JCS_EXTENSIONS "stdio.h;jpeglib.h" FLORET_JPEG_IS_TURBO)
+  unset(CMAKE_REQUIRED_INCLUDES)
+endif()
+if(JPEG_FOUND AND FLORET_JPEG_IS_TURBO)
+  target_link_libraries(floret_data PRIVATE JPEG::JPEG)
+  target_compile_definitions(floret_data PUBLIC FLORET_WITH_LIBJPEG)
+  set_property(GLOBAL APPEND PROPERTY floret_found_packages JPEG)
+endif()
