@@ -11,7 +11,7 @@ namespace floret {
 
 void require_utf8_name(std::string_view name) {
   if (!is_utf8(name))
-    reject("a class name is not UTF-8, and the file does not say which code page it is in; save the file as UTF-8");
+    reject("a class name is not UTF-8 but in a code page such as GBK or Windows-1252; save the file as UTF-8");
 }
 
 std::vector<std::string> read_class_list(const fs::path& file) {

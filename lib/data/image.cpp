@@ -43,7 +43,8 @@ void check_image_header(const ImageHeader& header) {
 void require_full_range(const cv::Mat& eight_bits, std::string& bytes) {
   constexpr int brightest_of_14_bits = (1 << 14) - 1;
   constexpr int step_of_8_bits = 257;  // 65535 / 255
-  if (cv::norm(eight_bits, cv::NORM_INF) > brightest_of_14_bits / step_of_8_bits + 1) return;
+  constexpr int same_in_8_bits = 64;
+  if (cv::norm(eight_bits, cv::NORM_INF) > same_in_8_bits) return;
   const cv::Mat deep = decode_by_opencv(bytes, cv::IMREAD_COLOR | cv::IMREAD_ANYDEPTH);
   if (deep.depth() != CV_16U) return;
   const auto brightest = static_cast<unsigned>(cv::norm(deep, cv::NORM_INF));
@@ -54,8 +55,7 @@ void require_full_range(const cv::Mat& eight_bits, std::string& bytes) {
   if (was_8_bits) return;  // truly dark
   reject(
       "its brightest value is {}, so it uses only {} of its 16 bits, and the file does not say how many bits the "
-      "camera "
-      "has; scale it to 8 or 16 bits (for a 12-bit camera, ImageMagick's 'mogrify -evaluate multiply 16 -depth 8')",
+      "camera has; scale it to 8 or 16 bits (for 12 bits, with ImageMagick: mogrify -evaluate multiply 16 -depth 8)",
       brightest, std::bit_width(brightest));
 }
 
