@@ -87,8 +87,11 @@ SettingTable ValidationRequest::settings() {
 
 Dataset with_model_classes(Dataset dataset, const std::vector<std::string>& names) {
   const std::vector<int> numbers = model_classes(dataset.names, names);
-  for (Sample& sample : dataset.splits.begin()->second)
-    for (Label& label : sample.labels) label.class_id = numbers[label.class_id];
+  for (Sample& sample : dataset.splits.begin()->second) {
+    std::erase_if(sample.crowds, [&](const Label& crowd) { return crowd.class_id >= std::ssize(numbers); });
+    for (auto* labels : {&sample.labels, &sample.crowds})
+      for (Label& label : *labels) label.class_id = numbers[label.class_id];
+  }
   dataset.names = names;
   return dataset;
 }

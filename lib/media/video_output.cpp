@@ -55,6 +55,7 @@ void VideoOutput::finish() {
         fmt::format("cannot write the video {}: only {} of its {} frames reached the disk, which may be full",
                     file_.string(), written, frames_));
   fs::rename(draft_, file_);
+  sync_folder(draft_.parent_path());
 }
 
 }  // namespace floret

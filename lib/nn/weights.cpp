@@ -1,8 +1,6 @@
 #include "nn/weights.hpp"
 
-#include <fstream>
-
-#include "core/error.hpp"
+#include "core/limits.hpp"
 #include "data/letterbox.hpp"
 #include "nn/upstream_checkpoint.hpp"
 
@@ -37,22 +35,17 @@ SettingTable description_of(Weights& weights) {
 
 constexpr std::string_view zip_signature = "PK\x03\x04";
 
-/// By its first bytes and its size, so that a video or an archive given by mistake is not read whole.
-void check_kind_of(const fs::path& file) {
-  constexpr std::uintmax_t largest_file = std::uintmax_t{3} << 29;  // YOLOv8x with its optimiser's state is 0.8 GiB
-  constexpr std::size_t header_length_bytes = 8;
-  std::string start(header_length_bytes + 1, '\0');
-  std::ifstream stream(file, std::ios::binary);
-  if (!fs::is_regular_file(file) || !stream) return;  // reading it says why
-  if (fs::file_size(file) == 0) reject("the file is empty");
-  stream.read(start.data(), std::ssize(start));
-  if (!start.starts_with(zip_signature) && start.back() != '{')
+constexpr std::size_t header_length_bytes = 8;
+
+void check_start(std::string_view bytes) {
+  if (bytes.empty()) reject("the file is empty");
+  const bool has_json_header = bytes.size() > header_length_bytes && bytes[header_length_bytes] == '{';
+  if (!bytes.starts_with(zip_signature) && !has_json_header)
     reject("neither a floret .safetensors file nor a YOLO .pt file");
-  if (fs::file_size(file) > largest_file)
-    reject("it has {:.1f} GiB, which is too large for a detector's weights", fs::file_size(file) / 0x1p30);
 }
 
 Weights parse_weights(std::string_view bytes) {
+  check_start(bytes);
   if (bytes.starts_with(zip_signature)) return parse_upstream_checkpoint(bytes);
   const TensorFile file = TensorFile::parse(bytes);
   file.require_format("weights", weights_version);
@@ -64,8 +57,11 @@ Weights parse_weights(std::string_view bytes) {
 }  // namespace
 
 Weights Weights::read(const fs::path& file) {
-  with_origin(file.string(), [&] { check_kind_of(file); });
-  const std::string bytes = read_file(file);
+  if (fs::is_regular_file(file)) {  // so that a video given by mistake is not read whole
+    const std::string start = read_file_start(file, header_length_bytes + 1);
+    with_origin(file.string(), [&] { check_start(start); });
+  }
+  const std::string bytes = read_file(file, limits::weights_bytes);
   return with_origin(file.string(), [&] {
     Weights weights = parse_weights(bytes);
     if (std::ssize(weights.names) != weights.model.class_count())

@@ -71,7 +71,7 @@ TEST_CASE("a truncated, hostile or foreign .pt file is refused with the cause") 
 
 TEST_CASE("a large file that is not weights is refused before it is read") {
   const TemporaryFolder folder;
-  for (const auto& [start, cause] : {std::pair{"RIFF....AVI ", "neither"}, {"PK\x03\x04", "too large"}}) {
+  for (const auto& [start, cause] : {std::pair{"RIFF....AVI ", "neither"}, {"PK\x03\x04", "the limit is"}}) {
     fs::resize_file(folder.write("large", start), std::uintmax_t{1} << 36);  // sparse, and more than memory holds
     CHECK_THROWS_WITH(nn::Weights::read(folder / "large"), ContainsSubstring(cause));
   }
