@@ -56,10 +56,40 @@ std::set<std::string> wanted_splits(const Descriptor& descriptor, const std::vec
   return splits.empty() ? present : wanted;
 }
 
+/// Reports a split without images, without boxes, or without most of its label files.
+void check_split_is_labelled(const Descriptor& descriptor, const std::string& name, const SplitFiles& split,
+                             const SplitCounts& counts, BackgroundSplits background, Problems& problems) {
+  const auto report = [&](const std::string& fault) {
+    problems.error(descriptor.origin, 0, fmt::format("the {} split has {}", name, fault));
+  };
+  // Some tools write no file for an image without objects. But where that is most images, it cannot be told from
+  // labels that were lost or are not drawn yet, which would teach the network that its targets are background.
+  const bool lacks_most_files = 2 * counts.missing_labels > counts.images;
+  const bool lacks_boxes = counts.boxes == 0 && (background == BackgroundSplits::refused || lacks_most_files);
+  if (counts.boxes == 0 && split.problems.errors() > 0) return;  // those errors are the cause
+  if (counts.images == 0) {
+    report(fmt::format("no images in {}", some_folders(descriptor.splits.at(name).places)));
+  } else if (lacks_boxes) {
+    report(fmt::format(
+        "{} images and no labels; sought .txt files in {} ('floret data convert' reads Pascal VOC and COCO)",
+        counts.images, some_folders(split.label_folders)));
+  } else if (lacks_most_files) {
+    const auto example = std::ranges::find(split.samples, fs::path{}, &Sample::label_file);
+    report(fmt::format(
+        "no label file for {} of its {} images, such as {}; sought .txt files in {}. Label those images or take them "
+        "out, or give each an empty .txt file if it shows no object",
+        counts.missing_labels, counts.images, example->image.filename().string(), some_folders(split.label_folders)));
+  }
+}
+
 }  // namespace
 
 Survey survey_dataset(const fs::path& path, const std::vector<std::string>& splits) {
-  const Descriptor descriptor = read_descriptor(path);
+  return survey_splits(read_descriptor(path), splits, BackgroundSplits::refused);
+}
+
+Survey survey_splits(const Descriptor& descriptor, const std::vector<std::string>& splits,
+                     BackgroundSplits background) {
   Survey survey{.dataset = {.descriptor = descriptor.origin}, .problems = descriptor.problems};
   if (survey.problems.errors() > 0) return survey;
   std::set<std::string> wanted = wanted_splits(descriptor, splits);
@@ -87,15 +117,7 @@ Survey survey_dataset(const fs::path& path, const std::vector<std::string>& spli
       for (const Label& label : sample.labels) classes_seen = std::max(classes_seen, label.class_id + 1);
     if (!wanted.contains(name)) continue;
     survey.problems.append(split.problems);
-    if (counts.boxes == 0 && split.problems.errors() == 0) {
-      survey.problems.error(
-          descriptor.origin, 0,
-          counts.images == 0
-              ? fmt::format("the {} split has no images in {}", name, some_folders(descriptor.splits.at(name).places))
-              : fmt::format("the {} split has {} images and no labels; sought .txt files in {} ('floret data convert' "
-                            "reads Pascal VOC and COCO)",
-                            name, counts.images, some_folders(split.label_folders)));
-    }
+    check_split_is_labelled(descriptor, name, split, counts, background, survey.problems);
     std::ranges::copy(split.label_folders, std::back_inserter(survey.dataset.folders));
     survey.counts[name] = counts;
     survey.dataset.splits[name] = std::move(split.samples);

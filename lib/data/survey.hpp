@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/dataset.hpp"
+#include "data/descriptor.hpp"
 #include "data/problems.hpp"
 
 namespace floret {
@@ -24,5 +25,11 @@ struct Survey {
 
 /// Reads the labels of the given splits, or of all if none is given. Throws only if it lacks one of them.
 Survey survey_dataset(const fs::path& path, const std::vector<std::string>& splits);
+
+/// Whether a split may consist of images whose label files are all empty. It can be pooled, but not trained or scored.
+enum class BackgroundSplits { refused, allowed };
+
+/// survey_dataset for a descriptor that has been read.
+Survey survey_splits(const Descriptor& descriptor, const std::vector<std::string>& splits, BackgroundSplits background);
 
 }  // namespace floret

@@ -59,6 +59,20 @@ TEST_CASE_METHOD(CheckedSet, "the check lists faults of labels, images and the d
   CHECK(to_json(check_dataset(data))["problems"].at(0)["line"] == 3);
 }
 
+TEST_CASE_METHOD(CheckedSet, "a split that lacks most of its label files is an error until they are there") {
+  write("set/val/d.jpg", test::jpeg(3));
+  CHECK(check_dataset(data).problems.all().empty());  // half may be background
+  write("set/val/e.jpg", test::jpeg(4));
+  const Problems problems = check_dataset(data).problems;
+  REQUIRE(problems.errors() == 1);
+  CHECK_THAT(problems.all()[0].message, ContainsSubstring("the val split has no label file for 2 of its 3 images") &&
+                                            ContainsSubstring("d.jpg") && ContainsSubstring("empty .txt file"));
+  CHECK_THROWS_WITH(read_dataset(data, {"val"}), ContainsSubstring("2 of its 3 images"));
+  write("set/val/d.txt", "");
+  write("set/val/e.txt", "");
+  CHECK(check_dataset(data).problems.all().empty());
+}
+
 TEST_CASE_METHOD(CheckedSet, "the contact sheet shows boxes where they are, and is not written into the set") {
   check_dataset(data, {.out = path() / "out"});
   // The first cell is a.jpg at 476x238; its last box, of the cyan class, has its right side at 0.375 of the width.
