@@ -13,11 +13,8 @@
 namespace floret {
 namespace {
 
-constexpr const char* unfinished_images = ".images.partial";
-
-}  // namespace
-
-void create_folder_outside(const fs::path& folder, const std::vector<fs::path>& sources) {
+/// Returns `folder`, unless it lies in one of `sources`.
+fs::path outside_of(const fs::path& folder, const std::vector<fs::path>& sources) {
   if (folder.empty()) reject("the output folder's name is empty");
   std::error_code unreachable;  // creating the folder reports this
   const fs::path real = fs::weakly_canonical(fs::absolute(folder), unreachable);
@@ -26,7 +23,17 @@ void create_folder_outside(const fs::path& folder, const std::vector<fs::path>& 
     if (!real_source.empty() && std::ranges::mismatch(real_source, real).in1 == real_source.end())
       reject("{} lies inside the data set's folder {}; choose a folder outside it", folder.string(), source.string());
   }
-  create_output_folder(folder);
+  return folder;
+}
+
+}  // namespace
+
+void create_folder_outside(const fs::path& folder, const std::vector<fs::path>& sources) {
+  create_output_folder(outside_of(folder, sources));
+}
+
+std::string stored_label_text(const Sample& sample) {
+  return sample.label_file.empty() ? format_labels(sample.labels) : read_text(sample.label_file);
 }
 
 Json to_json(const WrittenDataset& written) {
@@ -44,12 +51,14 @@ std::string to_table(const WrittenDataset& written) {
 }
 
 DatasetWriter::DatasetWriter(fs::path folder, const Dataset& source)
-    : folder_(std::move(folder)), names_(source.names) {
-  create_folder_outside(folder_, source.folders);
-}
+    : folder_(std::move(folder)),
+      // Without the images, which come last, the rest does not read as a data set.
+      staging_(outside_of(folder_, source.folders), {"labels", "data.yaml", "images"}),
+      names_(source.names) {}
 
 Sample DatasetWriter::reserve(const std::string& split, const fs::path& name) {
-  const fs::path images = folder_ / unfinished_images / split, labels = folder_ / "labels" / split;
+  const fs::path images = staging_.path() / "images" / split;
+  const fs::path labels = staging_.path() / "labels" / split;
   if (!stems_.contains(split))
     for (const fs::path& folder : {images, labels}) fs::create_directories(folder);
   std::string stem = name.stem().string();
@@ -58,15 +67,16 @@ Sample DatasetWriter::reserve(const std::string& split, const fs::path& name) {
   return {.image = images / (stem + name.extension().string()), .label_file = labels / (stem + ".txt")};
 }
 
-void DatasetWriter::copy(const std::string& split, const std::vector<Sample>& samples) {
+std::vector<Sample> DatasetWriter::copy(const std::string& split, const std::vector<Sample>& samples,
+                                        const std::function<std::string(const Sample&)>& label_text) {
   std::vector<Sample> copies(samples.size());
   std::ranges::transform(samples, copies.begin(), [&](const Sample& sample) { return reserve(split, sample.image); });
   for_each_image("copying " + split, samples.size(), [&](std::size_t i) {
     const Sample& sample = samples[i];
     fs::copy_file(sample.image, copies[i].image);
-    write_file(copies[i].label_file,
-               sample.label_file.empty() ? format_labels(sample.labels) : read_text(sample.label_file));
+    write_file(copies[i].label_file, label_text(sample));
   });
+  return copies;
 }
 
 WrittenDataset DatasetWriter::finish() {
@@ -74,11 +84,11 @@ WrittenDataset DatasetWriter::finish() {
   for (const char* split : split_names)
     if (stems_.contains(split)) splits.emplace_back(split);
   WrittenDataset written{folder_ / "data.yaml"};
-  write_file(written.descriptor, format_descriptor(names_, splits));
-  fs::rename(folder_ / unfinished_images, folder_ / "images");
-  const Survey survey = survey_dataset(written.descriptor, splits);
+  write_file(staging_.path() / "data.yaml", format_descriptor(names_, splits));
+  const Survey survey = survey_dataset(staging_.path() / "data.yaml", splits);
   for (const std::string& split : splits)
     written.splits.push_back({split, survey.counts.at(split).images, survey.counts.at(split).boxes});
+  staging_.publish();
   return written;
 }
 

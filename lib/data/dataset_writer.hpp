@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "core/json.hpp"
 #include "data/dataset.hpp"
+#include "data/staging_folder.hpp"
 
 namespace floret {
 
@@ -26,15 +28,19 @@ struct WrittenDataset {
 Json to_json(const WrittenDataset& written);
 std::string to_table(const WrittenDataset& written);
 
-/// Writes images/SPLIT, labels/SPLIT and a data.yaml into a new folder outside the data set it is made from. The
-/// images stay hidden until `finish`, so that an interrupted command leaves nothing that reads as a smaller set.
+/// The sample's label file, which keeps its polygons, or else its labels as rows.
+std::string stored_label_text(const Sample& sample);
+
+/// Writes images/SPLIT, labels/SPLIT and a data.yaml into a new folder outside the data set it is made from. They
+/// stay hidden until `finish`, so an interrupted command leaves nothing that reads as a smaller set, and can be
+/// repeated.
 class DatasetWriter {
  public:
   DatasetWriter(fs::path folder, const Dataset& source);
 
-  /// Copies the images byte for byte, and so their label files, which keeps polygons. A sample without a label file
-  /// has its labels written.
-  void copy(const std::string& split, const std::vector<Sample>& samples);
+  /// Copies the images byte for byte, each with its `label_text`, and returns the files that it wrote.
+  std::vector<Sample> copy(const std::string& split, const std::vector<Sample>& samples,
+                           const std::function<std::string(const Sample&)>& label_text = stored_label_text);
 
   /// Names the files of a new image after `name`, with a number added if that is taken. The caller writes them.
   Sample reserve(const std::string& split, const fs::path& name);
@@ -44,6 +50,7 @@ class DatasetWriter {
 
  private:
   fs::path folder_;
+  StagingFolder staging_;
   std::vector<std::string> names_;
   std::map<std::string, std::set<std::string>> stems_;  ///< By split; in lower case, as on Windows.
 };
