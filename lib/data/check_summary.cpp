@@ -94,7 +94,8 @@ std::string to_table(const CheckReport& report) {
   const std::size_t errors = report.problems.errors();
   text += fmt::format("Errors: {}. Warnings: {}. Leaks: {}.\n", errors, report.problems.all().size() - errors,
                       report.leaks.size());
-  if (!report.leaks.empty()) text += "Leaks inflate scores; 'floret data split' keeps near-duplicates together.\n";
+  if (!report.leaks.empty())
+    text += "Leaks inflate scores; 'floret data split' keeps copies and second shots together.\n";
   if (errors == 0 && !(report.counts.contains("train") && report.counts.contains("val")))
     text += "Training needs train and val splits, which 'floret data split' makes.\n";
   return text;

@@ -8,6 +8,7 @@
 #include "data/for_each_image.hpp"
 #include "data/image.hpp"
 #include "data/labels.hpp"
+#include "data/related_names.hpp"
 #include "data/render.hpp"
 
 namespace floret {
@@ -59,7 +60,8 @@ WrittenDataset expand_dataset(const fs::path& path, const fs::path& out, ExpandO
            path.string());
   DatasetWriter writer(out, dataset);
   visit_images(dataset, {});
-  for (const auto& [split, samples] : dataset.splits) writer.copy(split, samples);
+  std::map<std::string, std::vector<Sample>> written;
+  for (const auto& [split, samples] : dataset.splits) written[split] = writer.copy(split, samples);
 
   // Every image gets the same number of copies, and randomly chosen ones get the remainder.
   const std::vector<Sample>& originals = dataset.splits.at("train");
@@ -69,8 +71,9 @@ WrittenDataset expand_dataset(const fs::path& path, const fs::path& out, ExpandO
   const std::size_t added = std::llround((options.factor - 1) * originals.size());
   for (std::size_t n = 0; n < added; ++n) {
     const int i = order[n % order.size()];
-    const std::string name = fmt::format("{}_aug{}.jpg", originals[i].image.stem().string(), copies[i].size() + 1);
-    copies[i].push_back(writer.reserve("train", name));
+    // The original may have been renamed, and only its new name ties the copy to it.
+    const std::string stem = stem_of_copy(written.at("train")[i].image, copies[i].size() + 1);
+    copies[i].push_back(writer.reserve("train", stem + ".jpg"));
   }
 
   std::atomic<std::size_t> lost = 0;

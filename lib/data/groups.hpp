@@ -21,6 +21,12 @@ class Groups {
     parent_[std::max(first, second)] = std::min(first, second);
   }
 
+  int count() const {
+    int groups = 0;
+    for (int item = 0; item < std::ssize(parent_); ++item) groups += parent_[item] == item;
+    return groups;
+  }
+
  private:
   std::vector<int> parent_;
 };

@@ -78,6 +78,14 @@ TEST_CASE_METHOD(MarkedSet, "only the training split grows, and the same seed gi
   CHECK((read_file(path() / "a/images/val/e.png") == read_file(data / "val/e.png")));
 }
 
+TEST_CASE_METHOD(MarkedSet, "a copy is named after its own original when two share a name") {
+  write("set/train/more/a.jpg", test::jpeg(1));
+  write("set/train/more/a.txt", "");
+  expand_dataset(data, path() / "out", {});
+  CHECK(read_image(path() / "out/images/train/a-2.jpg").size() == cv::Size{96, 64});
+  CHECK(read_image(path() / "out/images/train/a-2_aug1.jpg").size() == cv::Size{96, 64});
+}
+
 TEST_CASE_METHOD(MarkedSet, "a set is not expanded before it is split") {
   CHECK_THROWS_WITH(expand_dataset(data / "train", path() / "out", {}), ContainsSubstring("floret data split"));
   CHECK_THROWS_WITH(expand_dataset(data, path() / "out", {.factor = 0.5}), ContainsSubstring("factor"));

@@ -26,7 +26,8 @@ struct UnsplitSet : test::TemporaryFolder {
 
   std::map<std::string, std::string> split_by_name(const std::string& out, const SplitOptions& options) const {
     std::map<std::string, std::string> result;
-    for (const auto& [split, samples] : read_dataset(split_dataset(data, path() / out, options).descriptor, {}).splits)
+    for (const auto& [split, samples] :
+         read_dataset(split_dataset({data}, path() / out, options).descriptor, {}).splits)
       for (const Sample& sample : samples) CHECK(result.emplace(sample.image.stem(), split).second);
     return result;
   }
@@ -95,11 +96,11 @@ TEST_CASE_METHOD(UnsplitSet, "named groups and near-duplicates stay together") {
 
 TEST_CASE_METHOD(UnsplitSet, "a split that cannot be made says why") {
   const fs::path out = path() / "out";
-  CHECK_THROWS_WITH(split_dataset(data, data / "out", {}), ContainsSubstring("inside the data set"));
-  CHECK_THROWS_WITH(split_dataset(data, path(), {}), ContainsSubstring("already holds files"));
-  CHECK_THROWS_WITH(split_dataset(data, out, {.group_pattern = "("}), ContainsSubstring("not a regular expression"));
-  CHECK_THROWS_WITH(split_dataset(data, out, {.group_pattern = "^row"}), ContainsSubstring("matches no file name"));
-  CHECK_THROWS_WITH(split_dataset(data, out, {.group_pattern = "^plant"}), ContainsSubstring("too few"));
+  CHECK_THROWS_WITH(split_dataset({data}, data / "out", {}), ContainsSubstring("inside the data set"));
+  CHECK_THROWS_WITH(split_dataset({data}, path(), {}), ContainsSubstring("already holds files"));
+  CHECK_THROWS_WITH(split_dataset({data}, out, {.group_pattern = "("}), ContainsSubstring("not a regular expression"));
+  CHECK_THROWS_WITH(split_dataset({data}, out, {.group_pattern = "^row"}), ContainsSubstring("matches no file name"));
+  CHECK_THROWS_WITH(split_dataset({data}, out, {.group_pattern = "^plant"}), ContainsSubstring("too few"));
   CHECK(parse_ratio("0.8:0.2") == std::array<double, 3>{0.8, 0.2, 0});
   for (const char* ratio : {"8", "8:x", "8:-1:1", "1:1:1:1"})
     CHECK_THROWS_WITH(parse_ratio(ratio), ContainsSubstring("8:1:1"));
