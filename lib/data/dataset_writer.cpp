@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "data/crowds.hpp"
 #include "data/descriptor.hpp"
 #include "data/for_each_image.hpp"
 #include "data/labels.hpp"
@@ -75,6 +76,7 @@ std::vector<Sample> DatasetWriter::copy(const std::string& split, const std::vec
     const Sample& sample = samples[i];
     fs::copy_file(sample.image, copies[i].image);
     write_file(copies[i].label_file, label_text(sample));
+    write_crowds(copies[i].label_file, sample.crowds);
   });
   return copies;
 }

@@ -38,7 +38,7 @@ class DatasetWriter {
  public:
   DatasetWriter(fs::path folder, const Dataset& source);
 
-  /// Copies the images byte for byte, each with its `label_text`, and returns the files that it wrote.
+  /// Copies the images byte for byte, each with its `label_text` and its crowds, and returns the files that it wrote.
   std::vector<Sample> copy(const std::string& split, const std::vector<Sample>& samples,
                            const std::function<std::string(const Sample&)>& label_text = stored_label_text);
 

@@ -64,7 +64,8 @@ std::vector<int> merge_class_names(const std::vector<std::string>& names, std::v
 std::string with_new_classes(std::string_view text, const std::vector<int>& new_classes) {
   std::string result;
   for (const std::string_view line : lines_of(text)) {
-    const std::string_view row = without_blanks(line);
+    const std::string spaced = with_plain_spaces(line);
+    const std::string_view row = without_blanks(spaced);
     if (row.empty()) continue;
     const std::string_view first_word = row.substr(0, row.find_first_not_of("0123456789.eE+-"));
     if (const std::optional<double> old_class = decimal_number(first_word))
@@ -93,6 +94,9 @@ void add_to_pool(Dataset dataset, ImagePool& pool, std::map<fs::path, std::size_
         if (new_classes[label.class_id] != label.class_id) pool.renumbered_files.emplace(sample.label_file, source);
         label.class_id = new_classes[label.class_id];
       }
+      // A crowd of a class that has neither a name nor a box hides nothing.
+      std::erase_if(sample.crowds, [&](const Label& crowd) { return crowd.class_id >= std::ssize(new_classes); });
+      for (Label& crowd : sample.crowds) crowd.class_id = new_classes[crowd.class_id];
       pool.samples.push_back(std::move(sample));
       pool.origins.push_back({source, split_bit});
     }

@@ -30,17 +30,13 @@ bool is_written_ahead(const Descriptor& descriptor) {
   return std::ranges::none_of(descriptor.splits, [](const auto& entry) { return split_exists(entry.second); });
 }
 
-bool is_at_or_below(const fs::path& path, const fs::path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
-
 /// Whether a data.yaml above `folder` speaks of its images, and is not just another set's file in a shared parent.
 bool speaks_of(const Descriptor& descriptor, const fs::path& folder) {
   if (is_written_ahead(descriptor)) return true;
   for (const auto& entry : descriptor.splits) {
     for (const fs::path& place : entry.second.places) {
       const fs::path real = fs::weakly_canonical(place);
-      if (is_at_or_below(real, folder) || is_at_or_below(folder, real)) return true;
+      if (lies_in(real, folder) || lies_in(folder, real)) return true;
     }
   }
   return false;

@@ -54,6 +54,22 @@ TEST_CASE_METHOD(SplitInputs, "several sources are pooled, and their classes are
                                                            {"", 4}});
 }
 
+TEST_CASE_METHOD(SplitInputs, "crowd regions follow their image and their class") {
+  add("may", "may", row_of_class_1);
+  write("may/classes.txt", "bud\nbloom\n");
+  add("june", "june", row_of_class_1);
+  write("june/classes.txt", "bloom\nbud\n");
+  write("june/2.crowds", "0 0.25 0.25 0.5 0.5\n");
+  std::vector<Sample> crowded;
+  for (const auto& entry : split({"may", "june"}).splits)
+    for (const Sample& sample : entry.second)
+      if (!sample.crowds.empty()) crowded.push_back(sample);
+  REQUIRE(crowded.size() == 1);
+  CHECK((read_file(crowded[0].image) == read_file(path() / "june/2.jpg")));
+  CHECK(crowded[0].crowds.at(0).class_id == 1);
+  CHECK(crowded[0].crowds.at(0).box.x2 == 0.5F);
+}
+
 TEST_CASE_METHOD(SplitInputs, "sources without class names pool with each other, but not with named ones") {
   add("may", "may", row_of_class_1);
   add("june", "june", "2 0.5 0.5 0.2 0.2\n");
