@@ -18,7 +18,7 @@ floret() {
 weights=$out/run/best.safetensors
 
 floret data synth --out "$out/field"
-floret train --data "$out/field" --model yolov8n --imgsz 160 --epochs 20 --out "$out/run" \
+floret train --data "$out/field" --model yolov8n --recipe upstream --imgsz 160 --epochs 20 --out "$out/run" \
   --set optimiser.nominal_batch=16 --set augment.close_mosaic=5 --set train.val_every=5
 scores=$(floret val --data "$out/field" --weights "$weights" --split test)
 echo "$scores"

@@ -25,7 +25,7 @@ built/custom_attention field custom
 
 # Both families with every module on.
 for family in 8 5; do
-  $floret train --data field --model "yolov${family}n" --imgsz 160 --epochs "$((family == 8 ? 12 : 3))" --out "v$family" \
+  $floret train --data field --model "yolov${family}n" --recipe upstream --imgsz 160 --epochs "$((family == 8 ? 12 : 3))" --out "v$family" \
     --set optimiser.nominal_batch=16 --set train.val_every=12 --set model.p2=true --set model.upsample=dysample \
     --set model.backbone_block=c2f-ema --set model.attention=cbam
 done

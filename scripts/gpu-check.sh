@@ -75,7 +75,7 @@ check_speed() {
   for model in yolov8n wed-yolo c-yolov5m; do
     for path in auto plain eager; do
       name=$model-$path
-      if train "$name" --data "$work/set" --model "$model" --epochs 3 --set "runtime.path=$path" --set train.val_every=3; then
+      if train "$name" --data "$work/set" --model "$model" --recipe upstream --epochs 3 --set "runtime.path=$path" --set train.val_every=3; then
         printf '%-10s %-6s %10.1f %14.1f %13.0f\n' "$model" "$path" "$(figure "$name" images_per_second)" \
           "$(figure "$name" first_step_seconds)" "$(figure "$name" peak_gpu_mb)"
         [[ $path != auto ]] || grep -q 'tuned path' "$work/$name/config.json" || { grep warning "$work/$name.log" >&2; status=1; }
@@ -92,7 +92,7 @@ check_accuracy() {
   build/bin/floret check-device --device "$device" >&2 || status=1 # or each run would start a check of its own
   # The runs share the GPU. Only the last epoch is scored, as the peers' was.
   for run in "${runs[@]}"; do
-    train "$run" --data "$cherry" --model "${run%:*}" --seed "${run#*:}" --set "runtime.path=$1" --set train.val_every=100 &
+    train "$run" --data "$cherry" --model "${run%:*}" --recipe upstream --seed "${run#*:}" --set "runtime.path=$1" --set train.val_every=100 &
   done
   wait
   printf '%-10s %4s %6s %8s\n' model seed AP50 AP50-95

@@ -17,7 +17,8 @@ namespace {
 StereoFrame read_stereo_frame(const Arguments& arguments, const Locator& locator, const cv::Mat& left) {
   if (arguments.has("right") == arguments.has("depth")) reject("give either --right or --depth");
   if (arguments.has("right")) return locator.rectify(left, read_image(arguments.text("right")));
-  const std::string file = arguments.text("depth"), bytes = read_file(file, limits::image_bytes), unit = arguments.text("depth-unit", "mm");
+  const std::string file = arguments.text("depth"), bytes = read_file(file, limits::image_bytes),
+                    unit = arguments.text("depth-unit", "mm");
   if (unit != "mm" && unit != "m") reject("--depth-unit is '{}'; it must be mm or m", printable(unit));
   const cv::Mat depth =
       bytes.empty() ? cv::Mat() : cv::imdecode(std::vector<uchar>(bytes.begin(), bytes.end()), cv::IMREAD_UNCHANGED);

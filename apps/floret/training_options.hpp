@@ -6,7 +6,7 @@
 
 namespace floret::cli {
 
-inline const Option recipe_option{"recipe", "R", "default, field, wed-yolo, msdp-net or a JSON file"};
+inline const Option recipe_option{"recipe", "R", "default, upstream, field, wed-yolo, msdp-net or a JSON file"};
 inline const Option seed_option{"seed", "N", "decides everything random"};
 
 /// `own`, then --epochs, --batch, --imgsz, --device and --precision.

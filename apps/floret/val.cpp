@@ -6,7 +6,7 @@ namespace floret::cli {
 namespace {
 
 const Shorthands val_shorthands = with_runtime(
-    {{{"ap", "METHOD", "coco, or ultralytics for the figure that papers quote"}, "val.ap"},
+    {{{"ap", "METHOD", "coco, or ultralytics for the figure of its newest release"}, "val.ap"},
      {{"conf", "X", "take P, R and F1 here, not where F1 peaks or, on test, at the weights' own"}, "val.confidence"},
      {{"iou", "X", "overlap that suppresses a box"}, "val.iou"},
      {{"batch", "N", "images at a time"}, "val.batch"},

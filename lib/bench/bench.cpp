@@ -29,7 +29,7 @@ void set_floor(BenchResult& result, const char* kind, double milliseconds) {
 double start_up_milliseconds(Workbench& bench) { return bench.milliseconds_of({"settings"}); }
 
 struct TrainingLoad {
-  std::string model = "yolov8n", recipe = "default", setting = "train.seed=0";
+  std::string model = "yolov8n", recipe = "upstream", setting = "train.seed=0";
   int batch = 16, side = 640, boxes = 5;
 };
 

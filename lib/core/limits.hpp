@@ -18,7 +18,7 @@ constexpr std::uint64_t split_paths = 2000;  ///< The folders and lists of one s
 constexpr std::uint64_t descriptor_bytes = 1U << 20U;
 constexpr std::uint64_t config_bytes = 1U << 20U;       ///< A model, a recipe or a rig.
 constexpr std::uint64_t calibration_bytes = 1U << 26U;  ///< Some hold every view's points, or rectification maps.
-constexpr std::uint64_t weights_bytes = 3U << 29U;  ///< YOLOv8x with its optimiser's state takes half of it.
+constexpr std::uint64_t weights_bytes = 3U << 29U;      ///< YOLOv8x with its optimiser's state takes half of it.
 constexpr std::uint64_t label_bytes = 1U << 26U;
 constexpr std::uint64_t annotation_bytes = 1U << 30U;  ///< A COCO or LabelMe file, or a list of images.
 

@@ -32,15 +32,16 @@ double coco_area(const std::vector<CurvePoint>& envelope) {
   return sum / recall_samples;
 }
 
-/// The trapezoid rule on the polyline from (0, 1) to (1, 0). Its last slope adds area that no detection earned, and a
-/// perfect detector scores 0.995.
+/// The trapezoid rule on the polyline from (0, 1), which falls to 0 at the last recall. A perfect detector scores
+/// 0.995.
 double ultralytics_area(const std::vector<CurvePoint>& envelope) {
   double sum = 0;
   for (int i = 0; i < recall_samples - 1; ++i) {  // the last sample is (1, 0)
     const double recall = even_point(i, recall_samples);
     const auto next = std::ranges::upper_bound(envelope, recall, {}, &CurvePoint::recall);
+    if (next == envelope.end()) break;
     const CurvePoint left = next == envelope.begin() ? CurvePoint{.precision = 1} : next[-1];
-    const CurvePoint right = next == envelope.end() ? CurvePoint{.recall = 1} : *next;
+    const CurvePoint& right = *next;
     const double along = (recall - left.recall) / (right.recall - left.recall);
     sum += std::lerp(left.precision, right.precision, along) * (i == 0 ? 0.5 : 1);
   }

@@ -60,8 +60,6 @@ std::vector<Verdict> match_detections(const ImageResult& image, ApMethod method)
   std::vector<Overlap> overlaps;
   for (const Detection& detection : detections) {
     find_overlaps(detection, image.truth, overlaps);
-    // Ultralytics gives a detection no second choice when its best label is taken.
-    if (method == ApMethod::ultralytics && !overlaps.empty()) overlaps.resize(1);
     const double crowd_share = method == ApMethod::coco ? share_in_crowd(detection, image.crowds) : 0;
     Verdict verdict{detection.score, detection.class_id};
     for (int range = 0; range < size_ranges; ++range) {

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/hash.hpp"
+#include "core/shipped.hpp"
 
 namespace floret {
 
@@ -68,10 +69,23 @@ SweepFolder::SweepFolder(fs::path folder, bool create) : folder_(std::move(folde
 
 SweepRecord SweepFolder::read_record() const {
   if (!fs::exists(folder_ / record_name)) return {};
-  return read_versioned(folder_ / record_name, [](const Json& json) { return json.get<SweepRecord>(); });
+  return read_versioned(folder_ / record_name, [](const Json& json) {
+    auto record = json.get<SweepRecord>();
+    record.default_recipe = json.value("default_recipe", Json::object());
+    return record;
+  });
 }
 
-void SweepFolder::write_record(const SweepRecord& record) const { write_versioned(folder_ / record_name, record, 1); }
+void SweepFolder::write_record(const SweepRecord& record) const {
+  Json json = record;
+  json["default_recipe"] = record.default_recipe;
+  write_versioned(folder_ / record_name, json, 1);
+}
+
+Json default_recipe_for(const fs::path& folder) {
+  const bool holds_sweep = !folder.empty() && fs::exists(folder / record_name);
+  return holds_sweep ? SweepFolder(folder, false).read_record().default_recipe : load_config("recipes", "default");
+}
 
 std::optional<RunResult> SweepFolder::result(const std::string& run) const {
   if (!fs::exists(folder_ / run / "result.json")) return {};

@@ -20,8 +20,12 @@ struct SweepRecord {
   std::vector<std::string> names, switches, notes;
   bool has_weighted_score = false;
   std::vector<Row> rows;
-  std::map<std::string, Json> runs;  ///< By folder: what makes each run that was ever asked for here what it is
+  std::map<std::string, Json> runs;      ///< By folder: what makes each run that was ever asked for here what it is
+  Json default_recipe = Json::object();  ///< What that was when the sweep began; at first it was `upstream`
 };
+
+/// The default recipe of the sweep in `folder`, or the present one if it holds none.
+Json default_recipe_for(const fs::path& folder);
 
 /// A sweep's files, which several processes on several machines may share.
 class SweepFolder {

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/shipped.hpp"
+#include "sweep/sweep_folder.hpp"
 
 namespace floret {
 namespace {
@@ -42,6 +43,7 @@ class SweepFile {
   explicit SweepFile(const SweepOptions& options) : options_(options), folder_(fs::path(options.sweep).parent_path()) {}
 
   SweepPlan read(const Json& root) && {
+    plan_.default_recipe = default_recipe_for(options_.folder);
     Json seeds = plan_.seeds, rows = Json::array(), ladder = rows, grid = rows, others = rows;
     SettingTable table = keys_of(base_);
     table.add("title", plan_.title = fs::path(options_.sweep).stem().string(), {}, "");
@@ -156,13 +158,16 @@ class SweepFile {
 
   std::string recipe_of(const DraftRow& draft) const {
     const std::string recipe = chosen(draft, &Change::recipe, options_.recipe);
-    return recipe.empty() ? "default" : recipe;
+    if (!recipe.empty() && recipe != "default") return recipe;
+    return plan_.default_recipe.empty() ? "upstream" : "default";
   }
 
   TrainOptions options_of(const DraftRow& draft) const {
+    const std::string recipe = recipe_of(draft);
     TrainOptions options = options_for(chosen(draft, &Change::model, options_.model),
-                                       chosen(draft, &Change::weights, options_.weights), recipe_of(draft));
+                                       chosen(draft, &Change::weights, options_.weights), "upstream");
     const SettingTable table = options.settings();
+    table.apply(recipe == "default" ? plan_.default_recipe : load_config("recipes", recipe), recipe);
     options.data.clear(), options.seed = 0;
     table.apply(base_.set, "the base");
     for (const std::string& assignment : options_.settings) table.assign(assignment);

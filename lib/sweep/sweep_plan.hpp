@@ -27,6 +27,7 @@ struct SweepPlan {
   std::vector<OutsideRow> others;
   std::vector<int> seeds{0, 1, 2};
   bool has_weighted_score = false;
+  Json default_recipe;
 };
 
 SweepPlan plan_sweep(const SweepOptions& options);

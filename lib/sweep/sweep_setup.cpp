@@ -86,7 +86,8 @@ SweepRecord PreparedSweep::describe() {
       .data_hash = data_hash(dataset, split_order(dataset)),
       .names = dataset.names,
       .switches = plan_.switches,
-      .has_weighted_score = plan_.has_weighted_score};
+      .has_weighted_score = plan_.has_weighted_score,
+      .default_recipe = plan_.default_recipe};
   if (!plan_.note.empty()) record.notes.push_back(plan_.note);
   record.notes.push_back(
       fmt::format("AP is by the {} method. Each run's epoch and confidence were chosen on val{}.", first.val.ap,

@@ -22,7 +22,7 @@ struct OptimiserOptions {
   void declare(SettingTable& table);
 };
 
-/// Every setting of a run. `declare` describes each field.
+/// Every setting of a run, at first as the `upstream` recipe has it. `declare` describes each field.
 struct TrainOptions {
   std::string data, weights;
   int epochs = 100, batch = 16;

@@ -99,6 +99,22 @@ TEST_CASE("a sweep's folder of format version 1 still reports, and its runs are 
   CHECK(again["trained"] == 0);
 }
 
+TEST_CASE("a sweep that names no recipe keeps the default of the release that began it") {
+  const TemporaryFolder folder;
+  fs::copy(source_file("tests/formats/sweep-1"), folder / "old", fs::copy_options::recursive);
+  const fs::path file = folder.write(
+      "own.json", R"({"model": "yolov5m", "ladder": [{"name": "CBAM", "set": {"model.attention": "cbam"}}]})");
+  const auto sweep_into = [&](const std::string& out) {
+    return run_floret({"sweep", file, "--data", source_file("tests/formats/version-1/data"), "--out", folder / out,
+                       "--set", "model.width=0.03", "--set", "val.min_score=0", "--imgsz", "64", "--epochs", "2",
+                       "--seeds", "0", "--json"})
+        .json();
+  };
+  for (int again = 0; again < 2; ++again) CHECK(sweep_into("old")["reused"] == 2);
+  CHECK(sweep_into("new")["trained"] == 2);
+  CHECK(read_json(folder / "new/baseline-seed0/config.json")["settings"]["optimiser"]["kind"] == "muon");
+}
+
 TEST_CASE("a run that was killed before its first checkpoint begins again") {
   const TemporaryFolder folder;
   REQUIRE(run_floret({"train", "--data", write_shapes(folder, 4, 2), "--model", "yolov5n", "--set", "model.width=0.03",

@@ -70,14 +70,14 @@ TEST_CASE("a YOLOv8n trained by Ultralytics scores on cherry as pycocotools scor
   CHECK_THAT(scores.all.ap50_95, WithinAbs(0.2788, 0.001));
 }
 
-TEST_CASE("the ultralytics method gives the figures of Ultralytics 8.4.25's own validation") {
+TEST_CASE("the ultralytics method gives the figures of Ultralytics 8.4.190's own validation") {
   const Score all = validate({.data = shared_file("data/cherry"),
                               .weights = shared_file("data/weights/yolov8n-cherry.pt"),
                               .options = {.ap = "ultralytics"},
                               .runtime = {.precision = "fp32"}})
                         .scores.all;
-  CHECK_THAT(all.ap50, WithinAbs(0.7128, 0.001));
-  CHECK_THAT(all.ap50_95, WithinAbs(0.2736, 0.001));
+  CHECK_THAT(all.ap50, WithinAbs(0.7111, 0.001));
+  CHECK_THAT(all.ap50_95, WithinAbs(0.2704, 0.001));
   CHECK_THAT(all.precision, WithinAbs(0.7769, 0.002));
   CHECK_THAT(all.recall, WithinAbs(0.6673, 0.002));
 }

@@ -12,7 +12,7 @@ namespace {
 
 /// Two epochs of three batches, the last partial.
 TrainOptions narrowed_run(const std::string& model, const fs::path& data) {
-  TrainOptions options = options_for(model, "", "default");
+  TrainOptions options = options_for(model, "", "upstream");
   options.data = data.string();
   options.model.width = 0.125;
   options.epochs = 2;
@@ -126,7 +126,7 @@ TEST_CASE("the plain step replays as a graph, with the eager step's bytes", "[gp
 }
 
 TEST_CASE("a full-size YOLOv8n step never waits for the host, and has at most 800 launches", "[gpu]") {
-  const std::string recipe = GENERATE("default", "field");
+  const std::string recipe = GENERATE("upstream", "default");
   const Runtime runtime = choose_runtime({.path = "tuned"}, Use::training);
   const OwnStream stream(runtime.device);
   TrainOptions options = options_for("yolov8n", "", recipe);

@@ -24,7 +24,7 @@ SweepOptions tiny_sweep(const TemporaryFolder& folder, const std::string& text) 
 
 TEST_CASE("the shipped sweeps are the papers' rows") {
   const auto settings_of = [](TrainOptions options) { return options.settings().values(); };
-  const auto preset = [&](const char* model) { return settings_of(options_for(model, "", "default")); };
+  const auto preset = [&](const char* model) { return settings_of(options_for(model, "", "upstream")); };
   const SweepPlan ladder = plan_sweep({"wed-ablation"}), grid = plan_sweep({"wed-grid"}), cbam = plan_sweep({"cbam"});
   CHECK(ladder.seeds == std::vector{0, 1, 2});
   REQUIRE(ladder.rows.size() == 5);
