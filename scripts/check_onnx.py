@@ -2,8 +2,8 @@
 
     check_onnx.py FLORET IMAGE MODEL...
 
-IMAGE has the size that the models were trained at. A model is a weights file, which is exported with fixed sizes and with
-dynamic ones, which are tried at another size too, or an ONNX file, which is only checked and run.
+IMAGE has the size that the models were trained at. A model is a weights file, which is exported with fixed sizes and
+with dynamic ones, which are tried at another size too, or an ONNX file, which is only checked and run.
 """
 
 import ast

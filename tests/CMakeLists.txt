@@ -54,7 +54,8 @@ if(FLORET_NETWORKS)
     floret_network_test_program(test_simulated floret_simulated)
     target_sources(test_simulated PRIVATE ${sources})
     target_link_libraries(test_simulated PRIVATE floret_simulated_gpu)
-    catch_discover_tests(test_simulated TEST_SPEC [gpu] TEST_PREFIX "simulated GPU: " DISCOVERY_MODE PRE_TEST)
+    catch_discover_tests(test_simulated TEST_SPEC [gpu] TEST_PREFIX "simulated GPU: " DISCOVERY_MODE PRE_TEST
+                         PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
   endif()
 
   floret_tests(cli floret::data opencv_videoio)

@@ -157,7 +157,7 @@ class SweepFile {
   }
 
   std::string recipe_of(const DraftRow& draft) const {
-    const std::string recipe = chosen(draft, &Change::recipe, options_.recipe);
+    std::string recipe = chosen(draft, &Change::recipe, options_.recipe);
     if (!recipe.empty() && recipe != "default") return recipe;
     return plan_.default_recipe.empty() ? "upstream" : "default";
   }

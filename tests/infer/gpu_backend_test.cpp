@@ -94,7 +94,8 @@ TEST_CASE("a GPU suppresses exactly as the host does", "[gpu][needs-gpu]") {
     for (const int range : {300, 300, 50, 50}) boxes.push_back(random.uniform(1, range));
     if (i % 50 == 7) boxes.back() = i % 100 == 7 ? NAN : INFINITY;
     const int class_id = random.below(classes);
-    scores[i * classes + class_id] = 1 - i / 4 / 1000.F;  // with ties
+    const int rank = i / 4;  // so that there are ties
+    scores[i * classes + class_id] = 1 - rank / 1000.F;
     ranked.push_back({box_from_centre(&boxes[4 * i]), scores[i * classes + class_id], class_id});
   }
 

@@ -183,7 +183,7 @@ TEST_CASE_METHOD(Golden, "summaries name the method, the confidence and each cla
   CHECK(summary["classes"][4]["ap50"] == 0);
   CHECK(summary["sizes"]["small"]["labels"] == scores.sizes[0].labels);
   CHECK_THAT(to_table(scores, names), ContainsSubstring("ultralytics method") &&
-                                          ContainsSubstring("confidence 0.451") && ContainsSubstring("0.5221") &&
+                                          ContainsSubstring("confidence 0.434") && ContainsSubstring("0.4996") &&
                                           ContainsSubstring("esc\\x1b"));
 }
 

@@ -48,11 +48,12 @@ Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides, std::option
 
 /// Only results that are about to be written are ever resized, so the contents are not kept.
 const Tensor& resize_result(const Tensor& tensor, at::IntArrayRef sizes, std::optional<at::MemoryFormat> format) {
-  if (tensor.sizes() == sizes && !format) return tensor;
-  const Tensor fresh = at::empty(sizes, tensor.options(), format);
-  tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(fresh.storage());
-  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(fresh.sizes(), fresh.strides(), 0);
-  return tensor;
+  if (tensor.sizes() != sizes || format) {
+    const Tensor fresh = at::empty(sizes, tensor.options(), format);
+    tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(fresh.storage());
+    tensor.unsafeGetTensorImpl()->set_sizes_and_strides(fresh.sizes(), fresh.strides(), 0);
+  }
+  return tensor;  // NOLINT(bugprone-return-const-ref-from-parameter): the operator's signature
 }
 
 Tensor& copy(Tensor& to, const Tensor& from, bool non_blocking) {

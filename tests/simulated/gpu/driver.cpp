@@ -124,6 +124,7 @@ class RecordedGraph : public cuda::Graph {
   explicit RecordedGraph(std::shared_ptr<Recording> recording) : recording_(std::move(recording)) {}
   RecordedGraph(const RecordedGraph&) = delete;
   RecordedGraph& operator=(const RecordedGraph&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the fault then ends the program, as others do
   ~RecordedGraph() override { Locked()->require_no_capture("a graph is destroyed"); }
 
   void replay(c10::Stream stream) override { Locked()->replay(*recording_, stream.id()); }
