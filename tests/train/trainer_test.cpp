@@ -124,14 +124,14 @@ TEST_CASE("both families learn to find squares, and stop when they learn no more
   CHECK_THAT(validate({swapped, folder / "run/best.safetensors"}).scores.all.ap50, WithinAbs(scores.all.ap50, 0.02));
 }
 
-TEST_CASE("the default recipe fine-tunes YOLOv5n on a hundred images in a few epochs") {
+TEST_CASE("the default recipe fine-tunes YOLOv5n on a hundred images") {
   const TemporaryFolder folder;
   TrainOptions options = options_for("", shared_file("data/weights/yolov5n-coco.pt").string(), "default");
   options.data = shared_file("data/tomato-flower").string();
-  options.epochs = 12;
-  options.val_every = 12;
+  options.epochs = 25;
+  options.val_every = 25;
   options.input_size = {320, 320};
-  CHECK(train(options, folder / "run").scores.all.ap50 > 0.5);
+  CHECK(train(options, folder / "run").scores.all.ap50 > 0.65);  // seeds give about 0.75, and the upstream recipe 0.48
 }
 
 TEST_CASE("frozen layers keep their weights and statistics", "[gpu]") {
