@@ -1,8 +1,8 @@
 #include "infer/engine.hpp"
 
 #include <floret/extend.hpp>
-#include <opencv2/imgproc.hpp>
 
+#include "check/scenes.hpp"
 #include "data/dataset.hpp"
 #include "data/image.hpp"
 #include "export/onnx/writer.hpp"
@@ -54,13 +54,6 @@ std::shared_ptr<nn::Network> lively_network(const ModelConfig& config, const cv:
   return network;
 }
 
-cv::Mat blotches(cv::Size size, int seed) {
-  cv::Mat coarse(size / 8, CV_8UC3), image;
-  cv::RNG(seed).fill(coarse, cv::RNG::UNIFORM, 0, 256);
-  cv::resize(coarse, image, size);
-  return image;
-}
-
 /// The largest distance from an expected detection to the nearest one found, in pixels and in relative score.
 std::pair<double, double> mismatch(const std::vector<Detection>& got, const std::vector<Detection>& expected) {
   std::pair<double, double> worst;
@@ -88,8 +81,8 @@ TEST_CASE("each back end gives the plain path's boxes, for both families and eve
   if (modules == "registered")
     config.backbone_block = "c3-ema", config.upsample = "bilinear", config.attention = "mean-gate";
   std::vector<FittedImage> images;
-  for (const int seed : {1, 2})
-    images.push_back({blotches({128, 96}, seed), fit_letterbox({128, 96}, {128, 128}, true)});
+  for (const int seed : {0, 1})
+    images.push_back({check::blotches({128, 96}, seed), fit_letterbox({128, 96}, {128, 128}, true)});
   const auto network = lively_network(config, images[0].image);
 
   // Every cell, then the few above the gap after the twentieth score, which leaves most boxes uncomputed.
