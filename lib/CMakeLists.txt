@@ -11,6 +11,7 @@ endif()
 floret_library(metrics floret::core)
 floret_library(report floret::data floret::metrics)
 floret_library(stereo floret::data opencv_calib3d)
+target_compile_options(floret_stereo PRIVATE -fopenmp-simd)
 floret_library(robot floret::stereo opencv_videoio)
 floret_library(synth floret::robot)
 

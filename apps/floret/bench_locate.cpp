@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "metrics/statistics.hpp"
 #include "positioning.hpp"
+#include "robot/cycle_check.hpp"
 #include "stereo/depth_maps.hpp"
 #include "stereo/rectifier.hpp"
 #include "synth/rows.hpp"
@@ -28,9 +29,35 @@ double median_time(const std::vector<cv::Vec2d>& times, int kind) {
   return median(values);
 }
 
+/// The median time that a scan's checks take for each stop of some rows.
+double checks_ms_a_stop(const Rig& rig, int seed) {
+  constexpr int rows = 3;
+  constexpr int rounds = 5;
+  const Locator locator{rig};
+  const StereoCamera camera(rig);
+  std::vector<double> times_ms;
+  for (int row = 0; row < rows; ++row) {
+    std::vector<StopPhoto> photos = RowCamera(rig).photograph(seed, row).stops;
+    for (StopPhoto& photo : photos)
+      for (Detection& detection : photo.boxes) detection.box = locator.rectify_box(detection.box);
+    for (int round = 0; round < rounds; ++round) {
+      CycleCheck check(camera);
+      double total_ms = 0;
+      for (std::size_t stop = 0; stop < photos.size(); ++stop) {
+        const StereoFrame frame = locator.rectify(photos[stop].left, photos[stop].right);
+        total_ms += time_once([&] { check.add_stop(frame, photos[stop].boxes, rig.rail.stops_mm[stop]); })[0];
+      }
+      total_ms += time_once([&] { check.finish(); })[0];
+      times_ms.push_back(total_ms / photos.size());
+    }
+  }
+  return median(times_ms);
+}
+
 int run_bench_locate(const Arguments& arguments) {
   constexpr int boxes = 30, rounds = 21;
   Rig rig = Rig::load(arguments.text("rig", "msdp-net"));
+  const double checks_ms = checks_ms_a_stop(rig, arguments.integer("seed", 0));
   rig.rail.stops_mm.resize(1);
   const Locator locator{rig};
   const StopPhoto photo = RowCamera(rig).photograph(arguments.integer("seed", 0), 0).stops[0];
@@ -48,7 +75,7 @@ int run_bench_locate(const Arguments& arguments) {
     ours.push_back(time_once([&] { locator.locate(frame, detections); }));
     dense.push_back(time_once([&] { dense_disparity(rig, frame.left, right); }));
   }
-  Json result{{"boxes", detections.size()}, {"threads", cv::getNumThreads()}};
+  Json result{{"boxes", detections.size()}, {"threads", cv::getNumThreads()}, {"checks_ms_a_stop", checks_ms}};
   std::vector<std::vector<std::string>> rows{
       {"median ms", fmt::format("{} boxes", detections.size()), "SGBM", "ratio"}};
   for (const int kind : {0, 1}) {
@@ -58,13 +85,14 @@ int run_bench_locate(const Arguments& arguments) {
     rows.push_back({name, fmt::format("{:.2f}", locate_ms), fmt::format("{:.1f}", sgbm_ms),
                     fmt::format("{:.1f}", sgbm_ms / locate_ms)});
   }
-  print_result(arguments, result, format_table(rows));
+  print_result(arguments, result,
+               format_table(rows) + fmt::format("A scan's checks take {:.2f} ms a stop.\n", checks_ms));
   return 0;
 }
 
 const Registration bench_locate_command{
     {"bench locate",
-     "time locating 30 boxes against full-frame SGBM, on a synthetic pair",
+     "time locating 30 boxes against full-frame SGBM, and a scan's checks, on synthetic rows",
      "",
      {{"rig", "RIG", "a rig file or name (default msdp-net)"}, {"seed", "N", "of the field (default 0)"}},
      run_bench_locate}};

@@ -33,7 +33,10 @@ int run_calibrate_stereo(const Arguments& arguments) {
 
   Json result{{"rms_px", summary.rms_px},
               {"baseline_mm", calibration.baseline_mm},
-              {"left_fx_px", calibration.left.raw.matrix(0, 0)}};
+              {"left_fx_px", calibration.left.raw.matrix(0, 0)},
+              {"sigma_disparity_px", calibration.sigma.disparity_px},
+              {"sigma_baseline", calibration.sigma.baseline},
+              {"sigma_focal", calibration.sigma.focal}};
   std::vector<std::vector<std::string>> rows{{"left", "right", "RMS px"}};
   for (std::size_t i = 0; i < left.size(); ++i) {
     const std::optional<double> rms_px = summary.pair_rms_px[i];
@@ -44,10 +47,12 @@ int run_calibrate_stereo(const Arguments& arguments) {
         {{"left", left[i].string()}, {"right", right[i].string()}, {"rms_px", rms_px ? Json(*rms_px) : Json()}});
     rows.push_back({left[i].filename(), right[i].filename(), rms_px ? fmt::format("{:.3f}", *rms_px) : "-"});
   }
-  print_result(
-      arguments, result,
-      format_table(rows, 2) + fmt::format("RMS {:.3f} px, baseline {:.2f} mm, left fx {:.1f} px\n", summary.rms_px,
-                                          calibration.baseline_mm, calibration.left.raw.matrix(0, 0)));
+  const std::string figures = fmt::format(
+      "RMS {:.3f} px, baseline {:.2f} mm, left fx {:.1f} px\nσ: disparity {:.2f} px, baseline {:.2f}%, focal length "
+      "{:.2f}%\n",
+      summary.rms_px, calibration.baseline_mm, calibration.left.raw.matrix(0, 0), calibration.sigma.disparity_px,
+      100 * calibration.sigma.baseline, 100 * calibration.sigma.focal);
+  print_result(arguments, result, format_table(rows, 2) + figures);
   return 0;
 }
 

@@ -1,8 +1,6 @@
-#include <opencv2/imgcodecs.hpp>
-
 #include <algorithm>
 
-#include "core/limits.hpp"
+#include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "data/image.hpp"
@@ -10,6 +8,7 @@
 #include "positioning.hpp"
 #include "robot/pictures.hpp"
 #include "robot/score.hpp"
+#include "stereo/depth_maps.hpp"
 
 namespace floret::cli {
 namespace {
@@ -17,13 +16,7 @@ namespace {
 StereoFrame read_stereo_frame(const Arguments& arguments, const Locator& locator, const cv::Mat& left) {
   if (arguments.has("right") == arguments.has("depth")) reject("give either --right or --depth");
   if (arguments.has("right")) return locator.rectify(left, read_image(arguments.text("right")));
-  const std::string file = arguments.text("depth"), bytes = read_file(file, limits::image_bytes),
-                    unit = arguments.text("depth-unit", "mm");
-  if (unit != "mm" && unit != "m") reject("--depth-unit is '{}'; it must be mm or m", printable(unit));
-  const cv::Mat depth =
-      bytes.empty() ? cv::Mat() : cv::imdecode(std::vector<uchar>(bytes.begin(), bytes.end()), cv::IMREAD_UNCHANGED);
-  if (depth.empty()) reject("{}: not a readable image", file);
-  return locator.with_depth(left, depth, unit == "m" ? 1000 : 1);
+  return locator.with_depth(left, read_depth_image(arguments.text("depth")), depth_unit_mm(arguments));
 }
 
 std::string target_table(const std::vector<Target>& targets, const BoxSource& source, bool with_arm) {
@@ -54,6 +47,14 @@ void add_frame_score(const Rig& rig, const FrameScore& score, Json& result, std:
                       errors_px.size());
 }
 
+void warn_if_few_found(const Rig& rig, const std::vector<Target>& targets, bool has_depth) {
+  const auto found = std::ranges::count_if(targets, &Target::measured);
+  if (4 * found >= std::ssize(targets)) return;
+  log_warning(fmt::format("{} of {} boxes were found between {} and {} mm; is that the targets' --range-mm{}?", found,
+                          targets.size(), rig.locate.near_mm, rig.locate.far_mm,
+                          has_depth ? ", and is --depth-unit right" : ""));
+}
+
 int run_locate(const Arguments& arguments) {
   const cv::Mat left = read_image(arguments.text("left"));
   const Locator locator{make_rig(arguments, left.size())};
@@ -73,9 +74,7 @@ int run_locate(const Arguments& arguments) {
   if (arguments.has("truth"))
     add_frame_score(rig, score_frame(rig, targets, read_json(arguments.text("truth")), arguments.text("truth")), result,
                     text);
-  if (const auto found = std::ranges::count_if(targets, &Target::measured); 4 * found < std::ssize(targets))
-    log_warning(fmt::format("{} of {} boxes were found between {} and {} mm; is that the targets' --range-mm?", found,
-                            targets.size(), rig.locate.near_mm, rig.locate.far_mm));
+  warn_if_few_found(rig, targets, arguments.has("depth"));
   if (arguments.has("out")) {
     const fs::path folder = arguments.text("out");
     write_image(folder / "targets.jpg", draw_targets(frame.left, targets));
@@ -90,7 +89,7 @@ const Registration locate_command{
      with_rig_options(with_box_options({{"left", "L", "the left image, as the camera gives it"},
                                         {"right", "R", "the right image"},
                                         {"depth", "FILE", "or the left image's depth, float or 16-bit"},
-                                        {"depth-unit", "mm|m", "of that image (default mm)"},
+                                        {"depth-unit", "mm|m|X", "of that image, or X mm for one count (default mm)"},
                                         {"rail-pulses", "N", "the rail's position from home (default 0)"},
                                         {"truth", "FILE", "score against true positions, one for each box"},
                                         {"out", "DIR", "a new or empty folder for pictures"}})),

@@ -1,6 +1,8 @@
 #include "positioning.hpp"
 
 #include "core/error.hpp"
+#include "core/text.hpp"
+#include "data/tokens.hpp"
 #include "number_pair.hpp"
 #include "stereo/boxes_file.hpp"
 #include "stereo/rig_file.hpp"
@@ -10,15 +12,20 @@ namespace floret::cli {
 std::vector<Option> with_rig_options(std::vector<Option> own) {
   own.insert(own.begin(), {{"rig", "RIG", "a rig file, or msdp-net, msdp-net-printed or demo"},
                            {"calibration", "FILE...", "ZED, ROS or OpenCV files; they replace a rig's camera", true},
+                           {"rectified", "", "the images are rectified already, by the camera's own driver"},
                            {"range-mm", "NEAR,FAR", "the depths of the targets (default: the rig's, or 350,1000)"},
                            {"set", "KEY=VALUE", "override a setting of the rig, such as locate.method=dense"}});
   return own;
 }
 
 Rig make_rig(const Arguments& arguments, std::optional<cv::Size> image_size) {
-  if (!arguments.has("rig") && !arguments.has("calibration")) reject("--rig or --calibration is required");
-  Rig rig = arguments.has("rig") ? Rig::load(arguments.text("rig")) : Rig{};
-  if (!image_size && arguments.has("rig")) image_size = rig.camera.size;
+  if (arguments.has("rig")) return adapt_rig(Rig::load(arguments.text("rig")), arguments, image_size);
+  if (!arguments.has("calibration")) reject("--rig or --calibration is required");
+  return adapt_rig({}, arguments, image_size);
+}
+
+Rig adapt_rig(Rig rig, const Arguments& arguments, std::optional<cv::Size> image_size) {
+  if (!image_size && !rig.camera.size.empty()) image_size = rig.camera.size;
   if (const auto files = arguments.all("calibration"); !files.empty())
     rig.camera = StereoCalibration::load({files.begin(), files.end()}, image_size);
   if (arguments.has("range-mm")) {
@@ -28,7 +35,17 @@ Rig make_rig(const Arguments& arguments, std::optional<cv::Size> image_size) {
   }
   for (const std::string& assignment : arguments.all("set")) rig_settings(rig).assign(assignment);
   rig.check();
-  return rig;
+  return arguments.has("rectified") ? rig.for_rectified_images() : rig;
+}
+
+double depth_unit_mm(const Arguments& arguments) {
+  const std::string unit = arguments.text("depth-unit", "mm");
+  if (unit == "mm") return 1;
+  if (unit == "m") return 1000;
+  const std::optional<double> mm = decimal_number(unit);
+  if (!mm || *mm <= 0)
+    reject("--depth-unit is '{}'; it must be mm, m, or the millimetres of one count, such as 0.25", printable(unit));
+  return *mm;
 }
 
 std::vector<Option> with_box_options(std::vector<Option> own) {

@@ -9,8 +9,14 @@ namespace floret::cli {
 /// `own`, and the options that make_rig reads.
 std::vector<Option> with_rig_options(std::vector<Option> own);
 
-/// From --rig, --calibration, --range-mm and --set.
+/// From --rig, --calibration, --rectified, --range-mm and --set.
 Rig make_rig(const Arguments& arguments, std::optional<cv::Size> image_size = {});
+
+/// `rig`, changed by those options but --rig.
+Rig adapt_rig(Rig rig, const Arguments& arguments, std::optional<cv::Size> image_size = {});
+
+/// From --depth-unit.
+double depth_unit_mm(const Arguments& arguments);
 
 /// `own`, and the options that make_box_source reads.
 std::vector<Option> with_box_options(std::vector<Option> own);

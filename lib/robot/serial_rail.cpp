@@ -1,105 +1,139 @@
-#include <fcntl.h>
-#include <poll.h>
-#include <termios.h>
-
 #include <floret/devices.hpp>
 
-#include "core/error.hpp"
+#include <atomic>
+
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "data/tokens.hpp"
-#include "robot/descriptor.hpp"
+#include "robot/clock.hpp"
+#include "robot/fault.hpp"
+#include "robot/serial_port.hpp"
 
 namespace floret {
 namespace {
 
+constexpr double greeting_patience_s = 4;
+constexpr int greeting_pings = 8;
+/// How soon a wait notices that another thread has stopped the rail.
+constexpr double stop_latency_s = 0.02;
+constexpr int pings_per_watchdog = 4;
+constexpr std::size_t most_kept_lines = 10'000;
+
+/// Noise on the line while a board restarts may come before its first word.
+bool is_boot_line(const std::string& line) { return line.ends_with("BOOT"); }
+
 class SerialRail : public Rail {
  public:
   SerialRail(const std::filesystem::path& port, RailGeometry geometry)
-      : name_(port.string()),
-        geometry_(std::move(geometry)),
-        port_(open(port.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)) {
-    termios mode{};
-    if (port_.get() < 0 || tcgetattr(port_.get(), &mode) != 0)
-      reject("cannot open the serial port {}: {}", name_, errno_text());
-    cfmakeraw(&mode);
-    cfsetspeed(&mode, B115200);
-    mode.c_cflag = (mode.c_cflag | CLOCAL | CREAD) & ~(CSTOPB | CRTSCTS);
-    if (tcsetattr(port_.get(), TCSAFLUSH, &mode) != 0) reject("cannot set up {}: {}", name_, errno_text());
+      : name_(port.string()), geometry_(std::move(geometry)), port_(port) {
     greet();
   }
 
   void home() override {
+    if (is_homed_) check();
+    // What is left dates from before a failure that has been reported.
+    while (read_line(0)) {
+    }
+    is_stopped_ = false;
     command("HOME", 0);
-    homed_ = true;
+    is_homed_ = true;
   }
 
   void move_to(long pulses) override {
     geometry_.position_mm(pulses);
-    if (!homed_) fail("its position is unknown; home it first");
+    check();
     command(fmt::format("MOVE {}", pulses), pulses);
   }
+
+  void stop() noexcept override {
+    is_stopped_ = true;
+    is_homed_ = false;
+    port_.write("STOP\n");
+  }
+
+  void check() override {
+    if (!is_homed_) fail("its position is unknown; home it first");
+    while (const auto line = read_line(0)) {
+      if (line->starts_with("ERR")) fail(fmt::format("it reported '{}' after its last move", *line));
+      if (is_boot_line(*line)) fail("its controller restarted after its last move");
+    }
+  }
+
+  std::vector<RailLine> take_lines() override { return std::exchange(lines_, {}); }
 
  private:
   /// After a failure the count of pulses cannot be trusted, so nothing but homing may move the carriage.
   [[noreturn]] void fail(const std::string& cause) {
-    homed_ = false;
-    throw std::runtime_error(fmt::format("the rail on {}: {}", name_, printable(cause)));
+    stop();
+    keep_line(false, "STOP");
+    withhold(Fault::rail, "the rail on {}: {}", name_, printable(cause));
   }
 
-  /// An Arduino restarts when its port opens, and is deaf for about two seconds.
   void greet() {
-    const double patience_s = std::min(4.0, geometry_.timeout_s);
-    for (const Stopwatch waited; waited.seconds() < patience_s;) {
+    // An Arduino restarts when its port opens, and a Mega stays in its bootloader for as long as bytes arrive.
+    const Stopwatch since_opening;
+    while (const auto line = read_line(geometry_.boot_s - since_opening.seconds()))
+      if (is_boot_line(*line)) break;
+
+    const double patience_s = std::min(greeting_patience_s, geometry_.timeout_s);
+    for (int ping = 0; ping < greeting_pings; ++ping) {
       write_line("PING");
       const Stopwatch since_ping;
-      while (const auto line = read_line(since_ping, patience_s / 8))
+      while (const auto line = read_line(patience_s / greeting_pings - since_ping.seconds())) {
         if (line->ends_with("PONG")) return;
+        constexpr std::string_view watchdog = "WATCHDOG ";
+        if (!line->starts_with(watchdog)) continue;
+        if (const auto ms = decimal_number(line->substr(watchdog.size()))) watchdog_s_ = *ms / 1000;
+      }
     }
-    fail(fmt::format("no answer to PING in {} s", patience_s));
+    fail(fmt::format("no answer to PING in {} s; if its bootloader is slow, raise rail.boot_s", patience_s));
   }
 
   void command(const std::string& text, long expected_pulses) {
-    tcflush(port_.get(), TCIFLUSH);  // a late answer to an earlier command must not pass for this one's
-    received_.clear();
     write_line(text);
-    const Stopwatch waited;
-    while (const auto line = read_line(waited, geometry_.timeout_s)) {
+    Stopwatch since_ping;
+    Stopwatch since_answer;
+    for (const Stopwatch waited; waited.seconds() < geometry_.timeout_s;) {
+      const auto line = read_line(stop_latency_s);
+      if (is_stopped_) fail(fmt::format("it was stopped during '{}'", text));
+      if (watchdog_s_ && since_ping.seconds() > *watchdog_s_ / pings_per_watchdog) {
+        write_line("PING");
+        since_ping = {};
+      }
+      // A Mega that restarts stays in its bootloader for these PINGs, and so never says BOOT.
+      if (!line && watchdog_s_ && since_answer.seconds() > *watchdog_s_)
+        fail(fmt::format("its controller fell silent during '{}', as when it has restarted or lost power", text));
+      if (!line) continue;
+      since_answer = {};
       if (*line == fmt::format("OK {}", expected_pulses)) return;
       if (line->starts_with("OK") || line->starts_with("ERR")) fail(fmt::format("'{}' was answered '{}'", text, *line));
+      if (is_boot_line(*line)) fail(fmt::format("its controller restarted during '{}'", text));
     }
-    write_line("STOP");
     fail(fmt::format("no answer to '{}' in {} s", text, geometry_.timeout_s));
   }
 
   void write_line(const std::string& text) {
-    const std::string line = text + '\n';
-    if (write(port_.get(), line.data(), line.size()) != std::ssize(line)) fail("cannot write: " + errno_text());
+    if (!port_.write(text + '\n')) fail("cannot write: " + errno_text());
+    keep_line(false, text);
   }
 
-  std::optional<std::string> read_line(const Stopwatch& clock, double deadline_s) {
-    while (received_.find('\n') == std::string::npos) {
-      const double left_s = deadline_s - clock.seconds();
-      if (left_s <= 0) return std::nullopt;
-      pollfd waiting{port_.get(), POLLIN, 0};
-      if (poll(&waiting, 1, static_cast<int>(left_s * 1000) + 1) <= 0) continue;
-      std::array<char, 256> bytes;
-      const ssize_t count = read(port_.get(), bytes.data(), bytes.size());
-      if (count > 0)
-        received_.append(bytes.data(), count);
-      else if (count == 0 || (errno != EAGAIN && errno != EINTR))
-        fail("the port was disconnected");
-    }
-    const std::size_t end = received_.find('\n');
-    std::string line(without_blanks(received_.substr(0, end)));
-    received_.erase(0, end + 1);
+  std::optional<std::string> read_line(double timeout_s) {
+    std::optional<std::string> line = port_.read_line(timeout_s);
+    if (line) keep_line(true, *line);
+    if (!line && port_.is_disconnected()) fail("the port was disconnected");
     return line;
   }
 
-  std::string name_, received_;
+  void keep_line(bool is_answer, const std::string& text) {
+    if (lines_.size() < most_kept_lines) lines_.push_back({unix_time_s(), is_answer, text});
+  }
+
+  std::string name_;
   RailGeometry geometry_;
-  Descriptor port_;
-  bool homed_ = false;
+  SerialPort port_;
+  std::optional<double> watchdog_s_;  ///< The silence after which the controller halts a move, if it has said so.
+  std::atomic<bool> is_homed_ = false, is_stopped_ = false;
+  std::vector<RailLine> lines_;
 };
 
 }  // namespace

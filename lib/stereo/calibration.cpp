@@ -8,6 +8,10 @@
 namespace floret {
 namespace {
 
+// The rectified focal length over the raw one. Beyond these, a lens model has diverged.
+constexpr double least_rectified_zoom = 0.25;
+constexpr double most_rectified_zoom = 2.5;
+
 void check_raw(const RawCamera& camera, cv::Size size, const char* side) {
   const cv::Matx33d& m = camera.matrix;
   if (!(m(0, 0) > 1 && m(1, 1) > 1 && m(0, 0) < 1e6 && m(1, 1) < 1e6) || m(1, 0) != 0 || m(2, 0) != 0 || m(2, 1) != 0 ||
@@ -27,7 +31,7 @@ void check_eye(const Eye& eye, cv::Size size, const char* side) {
   if (!is_orthogonal(eye.rectified_from_raw) || cv::determinant(eye.rectified_from_raw) < 0)
     reject("the {} rectification matrix is not a rotation", side);
   for (const double zoom : {eye.rectified.fx / eye.raw.matrix(0, 0), eye.rectified.fy / eye.raw.matrix(1, 1)})
-    if (!(zoom > 0.25 && zoom < 2.5))
+    if (!(zoom > least_rectified_zoom && zoom < most_rectified_zoom))
       reject("the {} rectified focal length is {:.3g} times the raw one; the rectification has failed", side, zoom);
   if (!(std::abs(eye.rectified.cx) < 4.0 * size.width && std::abs(eye.rectified.cy) < 4.0 * size.height))
     reject("the {} rectified principal point is far outside the image", side);
@@ -60,6 +64,26 @@ StereoCalibration StereoCalibration::from_extrinsics(cv::Size size, const RawCam
   return result;
 }
 
+StereoCalibration StereoCalibration::for_rectified_images() const {
+  if (is_rectified_already(left) && is_rectified_already(right)) return *this;
+  if (!driver_rectified)
+    reject(
+        "the calibration does not tell how the images were rectified; give a ZED's file, ROS's camera_info files, or "
+        "OpenCV's P1 and P2");
+  const auto ideal_eye = [](const RectifiedCamera& camera) {
+    return Eye{.raw = {camera_matrix(camera)}, .rectified = camera};
+  };
+  StereoCalibration result{size, ideal_eye(driver_rectified->front()), ideal_eye(driver_rectified->back()), baseline_mm,
+                           sigma};
+  result.check();
+  const double zoom = result.left.rectified.fx / left.raw.matrix(0, 0);
+  if (!(zoom > least_rectified_zoom && zoom < most_rectified_zoom))
+    reject(
+        "the driver's rectified focal length cannot be worked out from this calibration; give that of the rectified "
+        "images");
+  return result;
+}
+
 void StereoCalibration::check() const {
   constexpr int longest_side = 16384;
   if (std::min(size.width, size.height) < 16 || std::max(size.width, size.height) > longest_side)
@@ -67,6 +91,10 @@ void StereoCalibration::check() const {
   check_eye(left, size, "left");
   check_eye(right, size, "right");
   if (!(baseline_mm > 1 && baseline_mm < 1e4)) reject("the baseline is {:.4g} mm; it must be 1 to 10000", baseline_mm);
+  if (!(sigma.disparity_px >= 0 && sigma.disparity_px <= 5))
+    reject("sigma_disparity_px is {}; it must be from 0 to 5", sigma.disparity_px);
+  for (const auto& [key, share] : {std::pair{"sigma_baseline", sigma.baseline}, {"sigma_focal", sigma.focal}})
+    if (!(share >= 0 && share <= 0.1)) reject("{} is {}; it must be a share from 0 to 0.1", key, share);
   const RectifiedCamera &one = left.rectified, &other = right.rectified;
   if (cv::norm(cv::Vec3d{one.fx - other.fx, one.fy - other.fy, one.cy - other.cy}) > 0.01)
     reject("the two projection matrices differ in focal length or cy, so they are not of one stereo calibration");

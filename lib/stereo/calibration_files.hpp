@@ -1,27 +1,25 @@
 #pragma once
 
-#include "core/error.hpp"
 #include "stereo/fields.hpp"
 
 namespace floret {
 
-/// Puts the file's name before the message of a check that does not know it.
-template <class Work>
-auto naming(const std::string& origin, const Work& work) {
-  try {
-    return work();
-  } catch (const InputError& error) {
-    reject("{}: {}", origin, error.what());
-  }
-}
+/// What four distortion coefficients mean in a file that names no distortion_model. They may be a fisheye's.
+enum class UnnamedLens { refused, pinhole };
+
+std::vector<CalibrationFields> read_calibration_fields(const std::vector<fs::path>& files);
 
 /// Decides the format from the keys.
-StereoCalibration read_calibration(std::vector<CalibrationFields> files, std::optional<cv::Size> image_size);
+StereoCalibration read_calibration(const std::vector<CalibrationFields>& files, std::optional<cv::Size> image_size,
+                                   UnnamedLens lens = UnnamedLens::refused);
 
 /// The image_width and image_height, if the file has either.
 std::optional<cv::Size> stated_size(const CalibrationFields& fields);
 
-/// An object with the keys of an OpenCV file, each matrix as a flat list.
+/// Takes those of the uncertainty's keys that the file has.
+void read_sigma(const CalibrationFields& fields, StereoCalibration& calibration);
+
+/// For a rig file: OpenCV's keys, or ROS's where the rectification is not floret's own and so must be kept.
 Json calibration_json(const StereoCalibration& calibration);
 
 }  // namespace floret

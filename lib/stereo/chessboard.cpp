@@ -8,11 +8,10 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "data/image.hpp"
+#include "stereo/board_fit.hpp"
 
 namespace floret {
 namespace {
-
-using Corners = std::vector<cv::Point2f>;
 
 Corners find_corners(const cv::Mat& bgr, cv::Size pattern) {
   cv::Mat grey;
@@ -29,18 +28,21 @@ Corners find_corners(const cv::Mat& bgr, cv::Size pattern) {
   return corners;
 }
 
-/// Views of a board that is never tilted fit any focal length equally well.
-void check_tilts(const std::vector<cv::Mat>& rotations) {
-  std::vector<cv::Vec3d> normals;
-  double least_cosine = 1;
-  for (const cv::Mat& vector : rotations) {
-    cv::Matx33d rotation;
-    cv::Rodrigues(vector, rotation);
-    normals.push_back(rotation * cv::Vec3d{0, 0, 1});
-    for (const cv::Vec3d& other : normals) least_cosine = std::min(least_cosine, std::abs(other.dot(normals.back())));
+/// OpenCV may start at any corner of a board, and on a square one go along either side. Of those orders of `corners`,
+/// this is the one whose rows and columns run most as those of `model` do.
+Corners ordered_as(const Corners& model, const Corners& corners, cv::Size pattern) {
+  const auto sides_of = [&](const Corners& grid) {
+    return cv::Vec4f{grid[pattern.width - 1].x - grid[0].x, grid[pattern.width - 1].y - grid[0].y,
+                     grid.back().x - grid[pattern.width - 1].x, grid.back().y - grid[pattern.width - 1].y};
+  };
+  std::vector<Corners> orders{corners};
+  const cv::Mat grid = cv::Mat(corners).reshape(2, pattern.height);
+  for (const int turn : {cv::ROTATE_180, cv::ROTATE_90_CLOCKWISE, cv::ROTATE_90_COUNTERCLOCKWISE}) {
+    cv::Mat turned;
+    cv::rotate(grid, turned, turn);
+    if (turned.size() == pattern) orders.emplace_back(turned.begin<cv::Point2f>(), turned.end<cv::Point2f>());
   }
-  if (least_cosine > std::cos(10 * CV_PI / 180))
-    reject("the board's tilt varies by less than 10°; tilt it more between pairs");
+  return std::ranges::max(orders, {}, [&](const Corners& order) { return sides_of(order).dot(sides_of(model)); });
 }
 
 }  // namespace
@@ -64,15 +66,14 @@ ChessboardSummary calibrate_stereo(const std::vector<fs::path>& left, const std:
              size.height);
     found[i] = find_corners(image, pattern);
   });
-  std::array<std::vector<Corners>, 2> seen;
+  BoardViews views{size};
   std::vector<std::size_t> used;
   for (std::size_t pair = 0; pair < left.size(); ++pair) {
-    Corners &one = found[2 * pair], &other = found[2 * pair + 1];
+    const Corners& one = found[2 * pair];
+    const Corners& other = found[2 * pair + 1];
     if (one.empty() || other.empty()) continue;
-    // A symmetrical board can be read from either end.
-    if ((one.back() - one.front()).dot(other.back() - other.front()) < 0) std::ranges::reverse(other);
-    seen[0].push_back(one);
-    seen[1].push_back(other);
+    views.pixels[0].push_back(one);
+    views.pixels[1].push_back(ordered_as(one, other, pattern));
     used.push_back(pair);
   }
   if (used.size() < 3)
@@ -81,30 +82,17 @@ ChessboardSummary calibrate_stereo(const std::vector<fs::path>& left, const std:
         "10x7 squares has 9x6 inner corners",
         pattern.width, pattern.height, used.size(), left.size());
 
-  std::vector<cv::Point3f> corners_mm(pattern.area());
   for (int i = 0; i < pattern.area(); ++i)
-    corners_mm[i] = cv::Point3f(cv::Point3i(i % pattern.width, i / pattern.width, 0)) * board.square_mm;
-  const std::vector boards(used.size(), corners_mm);
-  std::array<cv::Mat, 2> matrices, distortions;
-  for (const int eye : {0, 1}) {
-    std::vector<cv::Mat> rotations;
-    cv::calibrateCamera(boards, seen.at(eye), size, matrices.at(eye), distortions.at(eye), rotations, cv::noArray());
-    check_tilts(rotations);
-  }
-  cv::Mat rotation, translation_mm, essential, fundamental, errors_px;
-  ChessboardSummary summary;
-  summary.rms_px =
-      cv::stereoCalibrate(boards, seen[0], seen[1], matrices[0], distortions[0], matrices[1], distortions[1], size,
-                          rotation, translation_mm, essential, fundamental, errors_px, cv::CALIB_USE_INTRINSIC_GUESS);
+    views.points_mm.push_back(cv::Point3f(cv::Point3i(i % pattern.width, i / pattern.width, 0)) * board.square_mm);
+  const BoardFit fit = fit_board_views(views);
+  ChessboardSummary summary{fit.calibration, fit.rms_px};
   summary.pair_rms_px.resize(left.size());
-  for (int i = 0; i < std::ssize(used); ++i) summary.pair_rms_px[used[i]] = cv::norm(errors_px.row(i)) / std::sqrt(2);
-  if (!(summary.rms_px < 2)) {
+  for (std::size_t i = 0; i < used.size(); ++i) summary.pair_rms_px[used[i]] = fit.pair_rms_px[i];
+  if (!(summary.rms_px < most_board_rms_px)) {
     const auto worst = std::ranges::max_element(summary.pair_rms_px) - summary.pair_rms_px.begin();
     reject("the corners fit only to {:.1f} px, worst in {} and {}; are the images paired in order?", summary.rms_px,
            left[worst].string(), right[worst].string());
   }
-  summary.calibration = StereoCalibration::from_extrinsics(size, {matrices[0], distortions[0]},
-                                                           {matrices[1], distortions[1]}, rotation, translation_mm);
   return summary;
 }
 

@@ -16,7 +16,7 @@ struct ChessboardSummary {
       pair_rms_px;  ///< Empty for a pair in which either eye did not show the whole board.
 };
 
-/// Zhang's method (2000), for each eye and then for both together. The images pair up in order.
+/// The images pair up in order.
 ChessboardSummary calibrate_stereo(const std::vector<std::filesystem::path>& left,
                                    const std::vector<std::filesystem::path>& right, const Chessboard& board);
 

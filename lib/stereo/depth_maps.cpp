@@ -1,10 +1,12 @@
 #include "stereo/depth_maps.hpp"
 
 #include <opencv2/calib3d.hpp>
+#include <opencv2/imgcodecs.hpp>
 
 #include <algorithm>
 #include <span>
 
+#include "core/limits.hpp"
 #include "stereo/geometry.hpp"
 
 namespace floret {
@@ -60,6 +62,16 @@ std::pair<cv::Vec4d, double> fit_dome(std::span<const DepthSample> samples) {
 }
 
 }  // namespace
+
+cv::Mat read_depth_image(const fs::path& file) {
+  const std::string bytes = read_file(file, limits::image_bytes);
+  cv::Mat depth;
+  if (!bytes.empty()) depth = cv::imdecode(std::vector<uchar>(bytes.begin(), bytes.end()), cv::IMREAD_UNCHANGED);
+  if (depth.empty()) reject("{}: not a readable image", file.string());
+  if (depth.type() != CV_32FC1 && depth.type() != CV_16UC1)
+    reject("{}: a depth image must be one channel, float or 16-bit", file.string());
+  return depth;
+}
 
 cv::Mat dense_disparity(const Rig& rig, const cv::Mat& left, const cv::Mat& right) {
   constexpr int block = 5, unit = 3 * block * block;

@@ -4,6 +4,9 @@
 
 namespace floret {
 
+/// One channel, float or 16-bit, as it is stored. Throws InputError for any other image.
+cv::Mat read_depth_image(const std::filesystem::path& file);
+
 /// Full-frame SGBM (3-way, 5 px blocks) over the rig's range. The result is float, and NaN where it found no match.
 cv::Mat dense_disparity(const Rig& rig, const cv::Mat& left, const cv::Mat& right);
 

@@ -5,6 +5,8 @@
 #include <floret/calibration.hpp>
 #include <floret/detection.hpp>
 
+#include <algorithm>
+
 namespace floret {
 
 /// To within what four printed decimals allow.
@@ -14,6 +16,19 @@ inline bool is_orthogonal(const cv::Matx33d& matrix) {
 
 inline cv::Matx33d camera_matrix(const RectifiedCamera& camera) {
   return {camera.fx, 0, camera.cx, 0, camera.fy, camera.cy, 0, 0, 1};
+}
+
+/// Whether an eye's raw image is also its rectified one.
+inline bool is_rectified_already(const Eye& eye) {
+  return !eye.raw.fisheye && std::ranges::all_of(eye.raw.distortion, [](double k) { return k == 0; }) &&
+         cv::norm(camera_matrix(eye.rectified) * eye.rectified_from_raw - eye.raw.matrix) < 0.01;
+}
+
+/// Whether two eyes put each direction at the same pixel of their rectified images.
+inline bool is_rectified_alike(const Eye& one, const Eye& other) {
+  constexpr double rounding_px = 1e-6;
+  return cv::norm(camera_matrix(one.rectified) * one.rectified_from_raw -
+                  camera_matrix(other.rectified) * other.rectified_from_raw) < rounding_px;
 }
 
 /// Boxes put pixel edges at integers; the result, like intrinsics, puts pixel centres there.

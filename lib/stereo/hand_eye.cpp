@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "stereo/calibration_files.hpp"
 #include "stereo/rig_file.hpp"
 
 namespace floret {
@@ -34,7 +33,7 @@ HandEyeSummary calibrate_hand_eye(const Rig& rig, const std::vector<PointPair>& 
   for (const PointPair& pair : pairs) {
     camera.push_back(cv::Mat(pair.camera_mm.t()));
     arm.push_back(cv::Mat(pair.arm_mm.t()));
-    rail.push_back(naming(pair.origin, [&] { return rig.rail.position_mm(pair.rail_pulses); }));
+    rail.push_back(with_origin(pair.origin, [&] { return rig.rail.position_mm(pair.rail_pulses); }));
   }
   const cv::Vec3d camera_mean = centre_rows(camera), arm_mean = centre_rows(arm);
   const double rail_mean = cv::mean(rail)[0];
@@ -77,6 +76,11 @@ HandEyeSummary calibrate_hand_eye(const Rig& rig, const std::vector<PointPair>& 
   if (!(cv::norm(*worst) <= 3 * rig.arm.tolerance_mm.value_or(default_tolerance_mm)))
     reject("{}: this pair is {:.1f} mm from the fit (RMS {:.1f} mm); measure it again or remove it",
            pairs[worst - summary.residuals_mm.begin()].origin, cv::norm(*worst), summary.rms_mm);
+  // A fit of p numbers to n values is off by about their noise times √(p/n), and the residuals lack p of the n.
+  const double fitted = has_rail ? 8 : 6;
+  const double values = 3.0 * count;
+  const double noise_mm = summary.rms_mm * std::sqrt(count / (values - fitted));
+  summary.arm.sigma_mm = noise_mm * std::sqrt(fitted / values);
   return summary;
 }
 

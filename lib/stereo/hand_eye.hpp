@@ -7,7 +7,7 @@
 namespace floret {
 
 struct HandEyeSummary {
-  Arm arm;                              ///< The rig's, with the fitted axes, home and rail axis.
+  Arm arm;                              ///< The rig's, with the fitted axes, home, rail axis and σ.
   std::vector<cv::Vec3d> residuals_mm;  ///< Fitted less measured, for each pair.
   double rms_mm = 0;
 };

@@ -151,16 +151,7 @@ Measurement match_box(const Rig& rig, const ImageReader& full_left, const ImageR
   const SurfaceFit& fit = target->fit;
   constexpr double least_sigma_px = 0.03;  // what two real lenses disagree by, however clear the texture
   return {Status::ok, factor * fit.disparity_px,
-          std::hypot(factor * fit.sigma_px, factor * fit.shape_sigma_px, least_sigma_px), fit.evidence,
-          factor * fit.row_error_px};
-}
-
-double common_row_error_px(const std::vector<Measurement>& found) {
-  std::vector<double> errors_px;
-  for (const Measurement& measurement : found)
-    if (measurement.status == Status::ok) errors_px.push_back(measurement.row_error_px);
-  std::ranges::sort(errors_px);
-  return errors_px.size() < 5 ? 0 : errors_px[errors_px.size() / 2];
+          std::hypot(factor * fit.sigma_px, factor * fit.shape_sigma_px, least_sigma_px), fit.evidence};
 }
 
 ImageReader raised(const ImageReader& image, double rows) {

@@ -11,14 +11,10 @@ struct Measurement {
   Status status = Status::hidden;
   double disparity_px = Target::unknown, sigma_px = Target::unknown;
   double evidence = 0;  ///< How well the surface fills this box, for choosing between boxes that found the same one.
-  double row_error_px = 0;  ///< How much lower the right image shows it.
 };
 
 /// Finds the surface of the target in `box`. The result may lie outside the rig's range.
 Measurement match_box(const Rig& rig, const ImageReader& left, const ImageReader& right, const Box& box);
-
-/// The median row error of the boxes that matched, or 0 if they are too few to tell.
-double common_row_error_px(const std::vector<Measurement>& found);
 
 /// Reads `image`, which must outlive the result, a fraction of a row or more further down.
 ImageReader raised(const ImageReader& image, double rows);

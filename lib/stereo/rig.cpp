@@ -35,6 +35,13 @@ bool Arm::reaches(const cv::Vec3d& arm_mm) const {
 
 bool Rig::picks(int class_id) const { return pick.empty() || class_id < 0 || std::ranges::count(pick, class_id) != 0; }
 
+Rig Rig::for_rectified_images() const {
+  Rig result = *this;
+  result.camera = camera.for_rectified_images();
+  result.arm.arm_from_camera = arm.arm_from_camera * camera.left.rectified_from_raw.t();
+  return result;
+}
+
 void Rig::check() const {
   camera.check();
   Rig copy = *this;
@@ -45,6 +52,12 @@ void Rig::check() const {
     reject("the two eyes share no view within {} mm; ranges are in millimetres", locate.far_mm);
   if (rail.stops_mm.empty()) reject("rail.stops_mm is empty; a fixed camera has [0]");
   for (const double stop_mm : rail.stops_mm) rail.pulses(stop_mm);
+  if (can.ack_timeout_s && !can.cycle_frames) reject("can.ack_timeout_s needs can.cycle_frames");
+  constexpr int later_ids = 4;
+  for (const int last_id : {0x7FF, 0x1FFFFFFF})
+    if (can.cycle_frames && can_id <= last_id && can_id + later_ids > last_id)
+      reject("can_id is 0x{:X}, but the {} after it are needed too, and must not pass 0x{:X}", can_id, later_ids,
+             last_id);
   if (!is_orthogonal(arm.arm_from_camera)) reject("arm.arm_from_camera is not orthogonal; give at least four decimals");
   if (std::abs(cv::norm(arm.rail_axis) - 1) > 1e-3) reject("arm.rail_axis must have length 1");
   for (const int i : {0, 1, 2})

@@ -15,6 +15,9 @@ SettingTable rig_settings(Rig& rig);
 /// Reads a rig file's content. The calibration files that it names are found from `folder`.
 Rig parse_rig(const Json& config, const std::string& origin, const fs::path& folder);
 
+/// What Rig::save writes.
+Json rig_json(Rig rig);
+
 /// The numbers of a flat JSON list, if it holds just `count` of them and they are finite.
 std::optional<std::vector<double>> json_numbers(const Json& list, std::size_t count);
 

@@ -118,7 +118,6 @@ class Fitter {
       (matched ? fit.distinct_matched : fit.distinct_missed) += sample.distinct * per_sample;
     }
     fit.support = fit.evidence / weights;
-    fit.row_error_px = -photometry_[0] / gain_;
     // Where little matches, the dome is a guess at the shape of the rest.
     fit.shape_sigma_px = relief_px_ * std::pow(1 - fit.support, 3);
 

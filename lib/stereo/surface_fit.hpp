@@ -14,7 +14,6 @@ struct SurfaceFit {
   double distinct_matched = 0, distinct_missed = 0;  ///< The shares of the core whose colour stands out.
   double continuation = 0;                           ///< The share of the ring that matches it too.
   double shape_sigma_px = 0;  ///< What the unseen shape adds to `sigma_px`, which is the noise's part.
-  double row_error_px = 0;    ///< How much lower the right image shows it.
   std::vector<bool> matched;  ///< For each sample of the core.
 };
 

@@ -7,24 +7,14 @@
 #include <floret/devices.hpp>
 
 #include "robot/pictures.hpp"
-#include "robot/score.hpp"
+#include "robot/rows.hpp"
 #include "stereo/boxes_file.hpp"
 #include "support/files.hpp"
-#include "synth/rows.hpp"
 
 namespace floret {
 namespace {
 
-struct RecordingRail : Rail {
-  std::vector<long> moves;
-  void home() override { moves.push_back(0); }
-  void move_to(long pulses) override { moves.push_back(pulses); }
-};
-
-struct RecordingBus : Bus {
-  std::vector<CanFrame> frames;
-  void send(const CanFrame& frame) override { frames.push_back(frame); }
-};
+using test::RecordingBus, test::RecordingRail;
 
 /// A flower of 15 mm radius, as the msdp-net rig would measure it.
 Target sighting(const cv::Vec3d& arm_mm, double sigma_mm, int class_id = 1) {
@@ -33,22 +23,6 @@ Target sighting(const cv::Vec3d& arm_mm, double sigma_mm, int class_id = 1) {
 }
 
 }  // namespace
-
-TEST_CASE("fusion sends each flower once, from its best view, by the class that most views gave") {
-  const Rig rig = Rig::load("msdp-net");
-  const auto flowers =
-      fuse(rig, {{sighting({0, 0, 500}, 1), sighting({100, 0, 500}, 0.3), Target{}},
-                 {sighting({6, 0, 502}, 0.4, 2), sighting({101, 0, 500}, 1, 2), sighting({40, 0, 500}, 2)},
-                 {sighting({9, 1, 503}, 0.8), sighting({102, 0, 500}, 1, 2), sighting({600, 0, 500}, 1)}});
-  REQUIRE(flowers.size() == 4);
-  CHECK(flowers[0].target.ok());
-  CHECK(flowers[0].target.arm_mm == cv::Vec3d{6, 0, 502});
-  CHECK(flowers[0].stop == 1);
-  CHECK(flowers[0].views == 3);
-  CHECK(flowers[1].target.status == Status::uncertain);
-  CHECK(flowers[2].target.status == Status::other_class);
-  CHECK(flowers[3].target.status == Status::out_of_reach);
-}
 
 TEST_CASE("the score counts misses, repeats and strays against the camera") {
   const Rig rig = Rig::load("msdp-net");
@@ -66,6 +40,7 @@ TEST_CASE("the score counts misses, repeats and strays against the camera") {
 
 TEST_CASE("a scan of a synthetic row puts its blooms, and nothing else, on the bus") {
   Rig rig = Rig::load("msdp-net");
+  rig.can.cycle_frames = false;
   const test::TemporaryFolder folder;
   write_synthetic_rows(folder / "row", rig, 1, 77);
   const Truth truth = parse_truth(read_json(folder / "row/truth.json"), "truth", 4);

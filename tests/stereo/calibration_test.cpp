@@ -177,7 +177,7 @@ TEST_CASE("a rig file round-trips, finds its camera beside it and names its faul
   CHECK(load_with(R"({"rail": {"microsteps": 16}})").rail.pulses(125) == 100000);
   CHECK_THROWS_WITH(load_with(R"({"arm": {"reach_max_mm": null}})"), "rig: the key arm.reach_max_mm is missing");
   CHECK_THROWS_WITH(load_with(R"({"camera": {"D2": null}})"), "rig: camera: the key D2 is missing");
-  CHECK_THROWS_WITH(load_with(R"({"format_version": 2})"), ContainsSubstring("format_version is 2"));
+  CHECK_THROWS_WITH(load_with(R"({"format_version": 3})"), ContainsSubstring("format_version is 3"));
   CHECK_THROWS_WITH(load_with(R"({"rail": {"stops_mm": [1001]}})"), ContainsSubstring("outside the rail's travel"));
   CHECK_THROWS_WITH(load_with(R"({"rail": {"microstep": 2}})"), ContainsSubstring("did you mean 'rail.microsteps'"));
   CHECK_THROWS_WITH(load_with(R"({"arm": {"arm_from_camera": [2,0,0, 0,1,0, 0,0,1]}})"),

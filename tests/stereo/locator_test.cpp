@@ -111,15 +111,35 @@ TEST_CASE("the box of a hidden flower does not take the position of the one in f
   CHECK(targets[1].ok());
 }
 
+TEST_CASE("of two boxes on one flower, the higher score gives its class") {
+  Rig rig = plain_rig();
+  rig.locate.compact_targets = true;
+  const Locator locator{rig};
+  const StereoFrame frame = layered_frame(locator, {{40, soil}, {100, petal, disc_mask({300, 120}, 20)}});
+  for (const float shift : {0, 2}) {
+    for (const int stronger : {0, 1}) {
+      std::vector boxes{disc_box({300, 120}, 20, 0), disc_box({300 + shift, 120}, 20, 1)};
+      boxes[1 - stronger].score = 0.4F;
+      const auto targets = locator.locate(frame, boxes);
+      CHECK(targets[stronger].ok());
+      CHECK(targets[1 - stronger].status == Status::hidden);
+    }
+  }
+}
+
 TEST_CASE("rows that have drifted apart are brought together") {
   const Locator locator{plain_rig()};
   std::vector<Detection> boxes;
   for (int x = 150; x < 450; x += 30) boxes.push_back(disc_box(cv::Point(x, 120), 12));
   for (const Target& target : locator.locate(layered_frame(locator, {{80.25, soil}}, 1, -0.875), boxes))
     CHECK(std::abs(target.disparity_px - 80.25) < 0.1);
-  // Too far apart to match at all, they give no position.
-  for (const Target& target : locator.locate(layered_frame(locator, {{80.25, soil}}, 1, 4), boxes))
-    CHECK_FALSE(target.ok());
+  // What moved the rows may have moved the columns as far.
+  const auto depth_sigma_mm = [&](double row_error_px) {
+    return locator.locate(layered_frame(locator, {{80.25, soil}}, 1, row_error_px), boxes)[0].sigma_mm[2];
+  };
+  CHECK(depth_sigma_mm(-0.875) > 4 * depth_sigma_mm(0));
+  for (const double row_error_px : {4, -15})
+    CHECK_THROWS_WITH(depth_sigma_mm(row_error_px), ContainsSubstring("the calibration does not fit these images"));
 }
 
 TEST_CASE("swapped eyes and foreign images are refused") {
@@ -148,7 +168,9 @@ TEST_CASE("a depth image is read past holes and leaves") {
   CHECK(cv::norm(targets[0].camera_mm - cv::Vec3d{60.5, 0.5, 500}) < 0.01);
   CHECK(targets[1].status == Status::no_depth);
   CHECK_THROWS_WITH(locator.with_depth(left, depth_m), ContainsSubstring("metres"));
-  CHECK(locator.locate(locator.with_depth(left, cv::Mat1w(240, 480, 640)), {disc_box({99, 99}, 9)})[0].ok());
+  const Target counted =
+      locator.locate(locator.with_depth(left, cv::Mat1w(240, 480, 2560), 0.25), {disc_box({99, 99}, 9)})[0];
+  CHECK(std::abs(counted.camera_mm[2] - 640) < 0.01);
   CHECK_THROWS_WITH(Locator{Rig::load("demo")}.with_depth(left, depth_m), ContainsSubstring("rectified"));
 }
 

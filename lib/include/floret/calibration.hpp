@@ -2,6 +2,7 @@
 
 #include <opencv2/core/types.hpp>
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -32,10 +33,20 @@ struct CalibrationText {
   std::string name, text;
 };
 
+/// One standard deviation of a calibration's errors. The defaults are for a file that states none.
+struct CalibrationSigma {
+  double disparity_px = 0.15;  ///< From a turn between the eyes, and from their principal points.
+  double baseline = 0.001;     ///< As a share.
+  double focal = 0.001;        ///< As a share.
+};
+
 struct StereoCalibration {
   cv::Size size;  ///< Of one eye's image.
   Eye left, right;
   double baseline_mm = 0;
+  CalibrationSigma sigma;
+  /// The left and right cameras of the images that the camera's own driver rectifies, where the file tells.
+  std::optional<std::array<RectifiedCamera, 2>> driver_rectified;
 
   /// Reads a ZED factory file, two ROS camera_info files, or one or two OpenCV files. `image_size` selects a ZED's
   /// mode, and stands in where the files give no size. Throws InputError, naming the file and the key.
@@ -47,6 +58,10 @@ struct StereoCalibration {
   /// right.
   static StereoCalibration from_extrinsics(cv::Size size, const RawCamera& left, const RawCamera& right,
                                            const cv::Matx33d& rotation, const cv::Vec3d& translation_mm);
+
+  /// The calibration of images that the camera's driver has rectified already, whose frame is the rectified left
+  /// camera's. Throws InputError if the file does not tell how they were rectified.
+  StereoCalibration for_rectified_images() const;
 
   /// Writes an OpenCV file: XML or JSON by its extension, and otherwise YAML.
   void save(const std::filesystem::path& file) const;

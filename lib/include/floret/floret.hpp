@@ -7,6 +7,8 @@
 #include "floret/detector.hpp"
 #include "floret/devices.hpp"
 #include "floret/error.hpp"
+#include "floret/fault.hpp"
 #include "floret/locator.hpp"
+#include "floret/recording.hpp"
 #include "floret/rig.hpp"
 #include "floret/scan.hpp"

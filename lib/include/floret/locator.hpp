@@ -17,6 +17,7 @@ enum class Status {
   other_class,
   out_of_reach,
   uncertain,  ///< Twice its σ exceeds the arm's tolerance.
+  moving,     ///< A scan saw it in different places from different stops.
   // Not measured:
   out_of_range,  ///< Nearer or farther than the working range.
   hidden,        ///< Something covers it in one eye or both.
@@ -38,9 +39,10 @@ struct Target {
   /// In the left camera's frame (x right, y down, z forward), with one standard deviation on each axis.
   cv::Vec3d camera_mm = cv::Vec3d::all(unknown), sigma_mm = camera_mm;
   cv::Vec3d arm_mm = camera_mm, arm_sigma_mm = camera_mm;
+  double match_sigma_px = unknown;  ///< Of the disparity, without the calibration's share.
 
   bool ok() const { return status == Status::ok; }
-  bool measured() const { return status <= Status::uncertain; }
+  bool measured() const { return status <= Status::moving; }
 };
 
 /// The status that a target's class, position and uncertainty earn it on this rig.
@@ -53,14 +55,14 @@ struct StereoFrame {
   cv::Mat depth_mm;  ///< Float, in place of the right eye.
 };
 
-class Rectifier;
+struct StereoCamera;
 
 /// Turns boxes into positions. Several threads may share one.
 class Locator {
  public:
   explicit Locator(Rig rig);
 
-  const Rig& rig() const { return rig_; }
+  const Rig& rig() const;
 
   /// Takes 8-bit BGR or grey images as the camera gives them. Throws InputError if their size is not the calibration's.
   StereoFrame rectify(const cv::Mat& left, const cv::Mat& right) const;
@@ -70,14 +72,15 @@ class Locator {
   /// Where a box of the raw left image lies in the rectified one.
   Box rectify_box(const Box& raw) const;
 
-  /// One target for each detection in `frame.left`, in order. Throws InputError if the eyes are swapped or the rail's
-  /// position is beyond its travel.
+  /// One target for each detection in `frame.left`, in order. Throws InputError if the eyes are swapped, the
+  /// calibration does not fit the images, or the rail's position is beyond its travel.
   std::vector<Target> locate(const StereoFrame& frame, const std::vector<Detection>& detections,
                              long rail_pulses = 0) const;
 
  private:
-  Rig rig_;
-  std::shared_ptr<const Rectifier> left_, right_;
+  friend class Scanner;
+
+  std::shared_ptr<const StereoCamera> camera_;
 };
 
 }  // namespace floret

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <chrono>
+
+namespace floret {
+
+inline double unix_time_s() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace floret

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <floret/scan.hpp>
+
+namespace floret {
+
+/// As the public `fuse`, and adds to `notes` if the flowers sway.
+std::vector<Flower> fuse(const Rig& rig, const std::vector<std::vector<Target>>& stops,
+                         std::vector<std::string>& notes);
+
+}  // namespace floret
