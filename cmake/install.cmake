@@ -11,6 +11,7 @@ install(TARGETS floret_cli)
 install(DIRECTORY lib/include/ TYPE INCLUDE)
 # What floret/extend.hpp includes.
 install(DIRECTORY lib/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/floret/internal FILES_MATCHING PATTERN *.hpp PATTERN include EXCLUDE)
+install(DIRECTORY firmware DESTINATION ${CMAKE_INSTALL_DATADIR}/floret)
 install(FILES configs/floret.dbc LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/floret)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/floret)

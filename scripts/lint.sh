@@ -22,7 +22,7 @@ mapfile -t flags <"$work/compile_flags.txt"
 
 if (($# == 0)); then
   echo "Formatting and scripts"
-  git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 "$tools/bin/clang-format" --dry-run --Werror
+  git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.ino' | xargs -0 "$tools/bin/clang-format" --dry-run --Werror
   git ls-files -z '*.sh' .ci/run | xargs -0 "$tools/bin/shellcheck" --external-sources
   "$tools/bin/ruff" check --quiet .
   "$tools/bin/ruff" format --quiet --check .
@@ -42,7 +42,8 @@ if (($# == 0)); then
           exit failed || found != 15 || kernels != 15 }'
   "$CXX" "${flags[@]}" -Wall -Werror -fsyntax-only lib/ops/cuda/driver.cpp
 
-  mapfile -t folders < <(git ls-files '*.cpp' | xargs dirname | sort -u)
+  # The board's emulator needs simavr's headers, so its own script lints it.
+  mapfile -t folders < <(git ls-files '*.cpp' ':!scripts/emulated' | xargs dirname | sort -u)
   set -- "${folders[@]}"
 fi
 

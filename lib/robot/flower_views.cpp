@@ -1,19 +1,29 @@
 #include "robot/flower_views.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace floret {
 namespace {
 
+/// A sign within this many median deviations of the median is no sign.
+constexpr double usual_deviations = 1.5;
 /// Fewer boxes do not show what is usual.
 constexpr std::size_t least_compared_views = 8;
+constexpr std::size_t least_class_views = 5;
 
 // How far a box's centre is off, fitted to a trained detector's boxes on synthetic rows:
 constexpr double radii_per_log_aspect =
     0.5;  ///< A box over half a flower has half its width, and its centre is half a radius off.
-constexpr double radii_per_lost_score = 0.4;
+constexpr double radii_per_log_shrinkage = 0.6;
+constexpr double radii_per_log_growth = 0.45;  ///< A box over two flowers is too large.
+/// A whole flower may have an odd shape or size too. That counts in full only once its score is this far below 1,
+constexpr double telling_lost_score = 0.1;
+/// and for this share with a score of 1.
+constexpr double least_shape_weight = 0.3;
+constexpr double radii_per_lost_score = 0.2;
 constexpr double across_per_depth_sigma =
-    0.7;  ///< Whatever hides part of a flower from the match hides it from the detector.
+    1;  ///< Whatever hides part of a flower from the match hides it from the detector.
 constexpr double depth_share_of_doubt = 0.4;  ///< Beside its centre, a flower's surface lies lower.
 
 cv::Vec3d hypot_of(const cv::Vec3d& one, const cv::Vec3d& other) {
@@ -26,18 +36,37 @@ cv::Vec3d on_arm_axes(const Rig& rig, const cv::Vec3d& camera_sigma_mm) {
   return {cv::norm(errors.row(0)), cv::norm(errors.row(1)), cv::norm(errors.row(2))};
 }
 
+double median_of(std::vector<double> values) {
+  std::nth_element(values.begin(), values.begin() + std::ssize(values) / 2, values.end());
+  return values[values.size() / 2];
+}
+
+/// The logarithm of each view's radius over that of its class, or of all where its class has few.
+std::vector<double> log_sizes_of(const std::vector<FlowerView>& views) {
+  std::vector<double> all_mm;
+  std::map<int, std::vector<double>> by_class_mm;
+  for (const FlowerView& view : views) {
+    all_mm.push_back(view.radius_mm);
+    by_class_mm[view.target.detection.class_id].push_back(view.radius_mm);
+  }
+  std::map<int, double> usual_mm;
+  for (const auto& [class_id, radii_mm] : by_class_mm)
+    usual_mm[class_id] = median_of(radii_mm.size() < least_class_views ? all_mm : radii_mm);
+  std::vector<double> log_sizes;
+  log_sizes.reserve(views.size());
+  for (const FlowerView& view : views)
+    log_sizes.push_back(std::log(view.radius_mm / usual_mm[view.target.detection.class_id]));
+  return log_sizes;
+}
+
 /// By how much each value lies beyond those that are usual, on the side of `sign`, or on either for 0.
 std::vector<double> excesses(std::vector<double> values, int sign) {
   if (values.size() < least_compared_views) return std::vector<double>(values.size());
-  const auto median_of = [](std::vector<double> all) {
-    std::nth_element(all.begin(), all.begin() + std::ssize(all) / 2, all.end());
-    return all[all.size() / 2];
-  };
   const double middle = median_of(values);
   std::vector<double> distances;
   distances.reserve(values.size());
   for (const double value : values) distances.push_back(std::abs(value - middle));
-  const double usual = 1.5 * median_of(distances);  // one standard deviation, were they normal
+  const double usual = usual_deviations * median_of(distances);
   for (double& value : values)
     value = std::max(0.0, (sign == 0 ? std::abs(value - middle) : sign * (value - middle)) - usual);
   return values;
@@ -59,7 +88,8 @@ std::vector<FlowerView> weigh_views(const Rig& rig, const std::vector<std::vecto
     for (const Target& target : stops[stop]) {
       if (!target.measured()) continue;
       const Box& box = target.detection.box;
-      views.push_back({target, stop});
+      const double radius_mm = std::sqrt(box.area()) / 2 * target.camera_mm[2] / rig.camera.left.rectified.fx;
+      views.push_back({target, stop, radius_mm});
       // A round flower's image is longer towards the edge of a wide lens.
       const cv::Vec3d& point = target.camera_mm;
       const double stretch = std::hypot(point[0], point[2]) / std::hypot(point[1], point[2]);
@@ -69,6 +99,9 @@ std::vector<FlowerView> weigh_views(const Rig& rig, const std::vector<std::vecto
     }
   }
   const std::vector<double> odd_aspects = excesses(log_aspects, 0);
+  const std::vector<double> log_sizes = log_sizes_of(views);
+  const std::vector<double> shrinkages = excesses(log_sizes, -1);
+  const std::vector<double> growths = excesses(log_sizes, 1);
   const std::vector<double> lost_scores = excesses(scores, -1);
   const std::vector<double> poor_matches_px = excesses(match_sigmas_px, 1);
 
@@ -77,11 +110,15 @@ std::vector<FlowerView> weigh_views(const Rig& rig, const std::vector<std::vecto
     Target& target = view.target;
     const double mm_per_px = target.camera_mm[2] / rig.camera.left.rectified.fx;
     const double depth_mm_per_px = mm_per_px * target.camera_mm[2] / rig.camera.baseline_mm;
-    view.radius_mm = std::sqrt(target.detection.box.area()) / 2 * mm_per_px;
     view.ray = rig.arm.arm_from_camera * cv::normalize(target.camera_mm);
 
-    view.doubt_mm = std::hypot(view.radius_mm * radii_per_log_aspect * odd_aspects[i],
-                               view.radius_mm * radii_per_lost_score * lost_scores[i],
+    const double shape_weight = std::lerp(least_shape_weight, 1.0, std::min(1.0, (1 - scores[i]) / telling_lost_score));
+    const double odd_shape_radii =
+        std::hypot(radii_per_log_aspect * odd_aspects[i], radii_per_log_shrinkage * shrinkages[i],
+                   radii_per_log_growth * growths[i]);
+    const double whole_radius_mm = view.radius_mm * std::exp(shrinkages[i]);
+    view.doubt_mm = std::hypot(whole_radius_mm * shape_weight * odd_shape_radii,
+                               whole_radius_mm * radii_per_lost_score * lost_scores[i],
                                depth_mm_per_px * across_per_depth_sigma * poor_matches_px[i]);
     const cv::Vec3d box_doubt_mm = view.doubt_mm * cv::Vec3d{1, 1, depth_share_of_doubt};
     add_sigma(target, box_doubt_mm, on_arm_axes(rig, box_doubt_mm));

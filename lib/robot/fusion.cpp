@@ -17,7 +17,7 @@ constexpr double same_flower_radii = 1.3;
 constexpr double centre_depth_radii = 0.6;
 constexpr double centre_depth_sigma_radii = 0.25;
 /// Two views that differ by more on an axis did not see the flower in the same place.
-constexpr double most_view_sigmas = 4;
+constexpr double most_view_sigmas = 5;
 /// Of its σ to the best view's.
 constexpr double worse_view_ratio = 1.3;
 /// A swing reaches this many times its standard deviation on one axis, with room for that being underestimated.
@@ -25,8 +25,9 @@ constexpr double swing_sigmas = 3;
 constexpr std::size_t least_sway_pairs = 5;
 /// A poor match that no other view confirms is often a leaf in front of the flower, so it needs this margin.
 constexpr double lone_view_sigmas = 3;
-/// And a box that looks odd is often over half a flower, so what its oddness adds needs this one.
-constexpr double lone_view_doubts = 6;
+/// A box that looks odd is often over half a flower, and its other views are wrong alike. What its oddness adds to σ
+/// needs this margin.
+constexpr double doubt_margin = 3.75;
 
 /// Another view of a flower less its first, once both are moved to the flower's centre.
 struct ViewDifference {
@@ -110,9 +111,10 @@ bool has_moved(const Views& views, double sway_mm, double tolerance_mm) {
   return false;
 }
 
-bool stands_alone(const FlowerView& view, double tolerance_mm) {
-  return std::max(lone_view_sigmas * cv::norm(view.own_sigma_mm, cv::NORM_INF), lone_view_doubts * view.doubt_mm) <=
-         tolerance_mm;
+bool is_trusted(const Views& views, double tolerance_mm) {
+  const FlowerView& best = views[0];
+  if (doubt_margin * best.doubt_mm > tolerance_mm) return false;
+  return views.size() > 1 || lone_view_sigmas * cv::norm(best.own_sigma_mm, cv::NORM_INF) <= tolerance_mm;
 }
 
 int voted_class(const Views& views) {
@@ -134,7 +136,7 @@ Flower flower_of(const Rig& rig, const Views& views, double sway_mm) {
   if (!is_wanted || !tolerance_mm || rig.locate.method == "dense") return flower;
   if (swing_sigmas * sway_mm > *tolerance_mm || has_moved(views, sway_mm, *tolerance_mm))
     target.status = Status::moving;
-  else if (views.size() == 1 && !stands_alone(views[0], *tolerance_mm))
+  else if (!is_trusted(views, *tolerance_mm))
     target.status = Status::uncertain;
   return flower;
 }

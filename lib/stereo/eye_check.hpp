@@ -11,7 +11,7 @@ namespace floret {
 struct EyeCheck {
   Viewpoint viewpoint;
   double row_error_px = 0;    ///< Where the rows are worst, before they are corrected.
-  double row_misfit_px = 0;  ///< What the correction leaves.
+  double row_misfit_px = 0;   ///< What the correction leaves.
   std::string misfit;         ///< Why the frame cannot be measured; empty if it can.
   bool is_unrelated = false;  ///< The misfit is that the right eye shows nothing of the left one's view.
 };

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the reference rail controller for an Uno and a Mega, and scans against the Mega, with its own bootloader, under
 # simavr. The simulation runs in real time, so it needs a free core. Run scripts/build.sh first. On Debian it needs:
-#   apt install g++ simavr libsimavr-dev libelf-dev gcc-avr avr-libc arduino-core-avr
+#   apt install g++ clang-tidy simavr libsimavr-dev libelf-dev gcc-avr avr-libc arduino-core-avr
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 floret=${FLORET:-$root/build/bin/floret}
@@ -23,6 +23,7 @@ build_sketch() {
 build_sketch atmega328p standard
 build_sketch atmega2560 mega
 g++ -std=c++20 -O2 -Wall -Wextra -Werror "$root/scripts/emulated/board.cpp" -lsimavr -o board
+clang-tidy --quiet "$root/scripts/emulated/board.cpp" -- -std=c++20 2>/dev/null
 "$floret" data synth --rig demo --out row >/dev/null
 
 # scan EVENT LEAD_MM: sets the variables that the board prints, and the number of targets sent.

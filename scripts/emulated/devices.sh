@@ -26,7 +26,7 @@ done >guest/modules
 # vcan's `echo` makes it confirm a frame as a real controller does, and netem then plays a bus that nobody is on.
 cat >guest/init <<END
 #!/bin/busybox sh
-busybox --install -s /bin
+/bin/busybox --install -s /bin
 for module in \$(cat /modules); do
   case \$module in
     vcan*) insmod /\$module echo=1 ;;
@@ -37,6 +37,7 @@ done
 mount -t 9p -o trans=virtio,ro,cache=loose,msize=512000 host /host
 mount -t devtmpfs dev /host/dev
 mount -t proc proc /host/proc
+mkdir /host/dev/shm
 chroot /host /bin/sh -c '
   PATH=/usr/sbin:/usr/bin
   for name in vcan0 empty0 down0; do ip link add \$name type vcan; done

@@ -20,22 +20,25 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 using test::is_fault;
 
-/// Sets one of vivid's own controls, by its name and that of its value.
-void set_vivid(const char* device, std::string_view control, std::string_view choice = {}) {
-  const FileDescriptor file(open(device, O_RDWR));
+/// One of vivid's own controls, by its name and that of its value.
+v4l2_control vivid_control(const FileDescriptor& device, std::string_view name, std::string_view choice = {}) {
   v4l2_queryctrl query{.id = V4L2_CTRL_FLAG_NEXT_CTRL};
-  for (; ioctl(file.get(), VIDIOC_QUERYCTRL, &query) == 0; query.id |= V4L2_CTRL_FLAG_NEXT_CTRL) {
-    if (reinterpret_cast<const char*>(query.name) != control) continue;
-    v4l2_control setting{query.id};
-    for (int index = query.minimum; !choice.empty() && index <= query.maximum; ++index) {
-      v4l2_querymenu item{query.id, static_cast<unsigned>(index)};
-      if (ioctl(file.get(), VIDIOC_QUERYMENU, &item) == 0 && reinterpret_cast<const char*>(item.name) == choice)
-        setting.value = index;
-    }
-    ioctl(file.get(), VIDIOC_S_CTRL, &setting);
-    return;
+  while (ioctl(device.get(), VIDIOC_QUERYCTRL, &query) == 0 && reinterpret_cast<const char*>(query.name) != name)
+    query.id |= V4L2_CTRL_FLAG_NEXT_CTRL;
+  REQUIRE(reinterpret_cast<const char*>(query.name) == name);
+  v4l2_control control{query.id};
+  for (int index = query.minimum; !choice.empty() && index <= query.maximum; ++index) {
+    v4l2_querymenu item{query.id, static_cast<unsigned>(index)};
+    if (ioctl(device.get(), VIDIOC_QUERYMENU, &item) == 0 && reinterpret_cast<const char*>(item.name) == choice)
+      control.value = index;
   }
-  FAIL("vivid has no control " << control);
+  return control;
+}
+
+void set_vivid(const char* path, std::string_view name, std::string_view choice = {}) {
+  const FileDescriptor device(open(path, O_RDWR));
+  v4l2_control control = vivid_control(device, name, choice);
+  REQUIRE(ioctl(device.get(), VIDIOC_S_CTRL, &control) == 0);
 }
 
 /// Which of blue, green and red is strongest, away from vivid's caption.
@@ -77,11 +80,10 @@ TEST_CASE("V4L2 names what a camera cannot do, and a camera that fails", "[.emul
 
   const auto camera = open_camera("/dev/video0", {320, 360});
   {
-    const std::jthread damaging([](const std::stop_token& stop) {
-      const FileDescriptor file(open("/dev/video0", O_RDWR));
-      constexpr std::uint32_t inject_buffer_error = 0x00F0F000 + 67;
-      for (v4l2_control press{inject_buffer_error}; !stop.stop_requested(); usleep(2000))
-        ioctl(file.get(), VIDIOC_S_CTRL, &press);
+    const FileDescriptor device(open("/dev/video0", O_RDWR));
+    v4l2_control damage = vivid_control(device, "Inject V4L2_BUF_FLAG_ERROR");
+    const std::jthread damaging([&](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); usleep(2000)) ioctl(device.get(), VIDIOC_S_CTRL, &damage);
     });
     CHECK_THROWS_MATCHES(camera->capture(), RigFault, is_fault(Fault::camera, "damaged frames in a row"));
   }

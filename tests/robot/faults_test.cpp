@@ -191,7 +191,13 @@ TEST_CASE("σ covers the errors of a calibration that is off by its stated uncer
     }
   }
   CHECK(scanned.within_two_sigma() > 0.92);
-  CHECK(scanned.within_two_sigma() < 0.99);
+  // The same few boxes recur, so only the depths show whether σ is too wide as well.
+  double squares = 0;
+  for (std::size_t i = 0; i < scanned.errors_mm.size(); ++i)
+    squares += std::pow(scanned.errors_mm[i][2] / scanned.sigmas_mm[i][2], 2);
+  const double error_per_sigma = std::sqrt(squares / scanned.errors_mm.size());
+  CHECK(error_per_sigma > 0.7);
+  CHECK(error_per_sigma < 1.15);
   REQUIRE(depths > 150);
   CHECK(covered_depths > 0.9 * depths);
 }
