@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,12 +28,13 @@ Outcome run_program(std::vector<std::string> words, const std::function<bool()>&
   if (error != 0) throw std::system_error(error, std::generic_category(), words[0]);
 
   int status = 0;
-  for (bool waits_to_signal = bool(signal_when); waitpid(child, &status, waits_to_signal ? WNOHANG : 0) == 0;) {
+  rusage usage{};
+  for (bool waits_to_signal = bool(signal_when); wait4(child, &status, waits_to_signal ? WNOHANG : 0, &usage) == 0;) {
     if (signal_when()) kill(child, signal), waits_to_signal = false;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(folder / "out"),
-          read_file(folder / "err")};
+          read_file(folder / "err"), usage.ru_maxrss / 1024.0};
 }
 
 }  // namespace floret

@@ -10,6 +10,7 @@ namespace floret {
 struct Outcome {
   int status = 0;  ///< The exit status, or minus the signal that ended it
   std::string out, err;
+  double peak_mb = 0;  ///< Of resident memory
 
   Json json() const { return parse_json(out, "stdout"); }
 };

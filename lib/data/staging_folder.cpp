@@ -38,6 +38,7 @@ StagingFolder::~StagingFolder() {
 void StagingFolder::publish() {
   write_file(path_ / publishing_mark, "");
   for (const std::string& entry : entries_) fs::rename(path_ / entry, folder_ / entry);
+  sync_folder(folder_);
   fs::remove_all(path_);
 }
 

@@ -34,7 +34,7 @@ class SocketBus : public Bus {
   SocketBus(FileDescriptor socket, std::string name) : socket_(std::move(socket)), name_(std::move(name)) {}
 
   /// The kernel accepts a frame for a bus that is off or empty. It echoes one only when another node has taken it.
-  /// Waiting for each echo also keeps the frames in order, and leaves at most one to arrive late.
+  /// Waiting for each echo also keeps the frames in order, and a failed cycle's other frames from arriving late.
   void send(const CanFrame& frame) override {
     while (take_frame(0)) {
     }

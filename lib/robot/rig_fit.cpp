@@ -75,7 +75,7 @@ class RigFitter {
     eyes_.solve();
     RigFit fit;
     fit.row_error_px = eyes_.worst_row_error_px();
-    fit.turn_deg = degrees_of(adjustment_.value(eyes_.columns.offset) / camera_.rig.camera.left.rectified.fx);
+    fit.turn_deg = turn_deg();
     fit.scale_error = adjustment_.value(eyes_.baseline);
     fit.axis_error_deg = degrees_of(size_of(tilts_));
     refuse_the_undecidable(linked_stops);
@@ -90,6 +90,18 @@ class RigFitter {
 
   double size_of(const Pair& unknowns) const {
     return std::hypot(adjustment_.value(unknowns[0]), adjustment_.value(unknowns[1]));
+  }
+
+  double turn_deg() const {
+    return degrees_of(adjustment_.value(eyes_.columns.offset) / camera_.rig.camera.left.rectified.fx);
+  }
+
+  /// The part of the axis's tilt that its own noise does not explain.
+  double clear_tilt() const {
+    constexpr double noise_sigmas = 2;
+    const double noise =
+        noise_sigmas * std::hypot(adjustment_.sigma({{tilts_[0], 1}}), adjustment_.sigma({{tilts_[1], 1}}));
+    return std::sqrt(std::max(0.0, std::pow(size_of(tilts_), 2) - noise * noise));
   }
 
   template <class Unknowns>
@@ -108,6 +120,9 @@ class RigFitter {
   void refuse_the_undecidable(int linked_stops) const {
     const Rig& rig = camera_.rig;
     const double most_share = rig.arm.tolerance_mm.value_or(default_tolerance_mm) / rig.locate.far_mm;
+    if (std::abs(adjustment_.value(eyes_.columns.offset)) > most_eye_shift_px)
+      withhold(Fault::calibration, "the eyes have turned by {:.2f}°, which is too far to correct; calibrate them again",
+               std::abs(turn_deg()));
     const double scale_error = adjustment_.value(eyes_.baseline);
     if (adjustment_.is_fault(eyes_.baseline) && std::abs(scale_error) > most_share)
       withhold(Fault::rail_scale,
@@ -134,7 +149,7 @@ class RigFitter {
     view.rail_sigma_mm = adjustment_.sigma(slipped);
 
     // Where either of two parts may be the one that is off, each gets half of the error's variance.
-    const double tilt = faults_among(tilts_) > 0 ? size_of(tilts_) / std::sqrt(2) : 0;
+    const double tilt = clear_tilt() / std::sqrt(2);
     view.direction_sigma = cv::norm(cv::Vec4d{view.direction_sigma, usual_play_sigma, looseness(), tilt});
     if (adjustment_.is_fault(eyes_.baseline)) {
       const double doubt = std::abs(view.baseline_share) / std::sqrt(2);

@@ -129,7 +129,7 @@ std::optional<FollowedLandmark> consensus_of(const Followed& followed, double le
              stop - 1, stop, std::abs(moved->aside_mm));
   withhold(Fault::rail_scale,
            "from stop {} to stop {} the camera moved {:.1f} mm, where it should have moved {:.1f}: is a frame missing, "
-           "did the motor lose steps, or are rail.lead_mm or rail.microsteps wrong?",
+           "did the motor lose steps, are rail.lead_mm or rail.microsteps wrong, or have the eyes turned?",
            stop - 1, stop, std::abs(moved->moved_mm), std::abs(step_mm));
 }
 

@@ -11,8 +11,6 @@ constexpr std::size_t usual_landmarks = 20;
 constexpr std::size_t least_landmarks = 8;
 /// In dense foliage four patches of five span several depths and fit nowhere. Chance fits one in a hundred.
 constexpr double least_matched_share = 0.05;
-/// Beyond this the eyes have turned too far for a shift, a zoom and a roll to describe it.
-constexpr double most_row_error_px = 3.5;
 /// A good calibration leaves 0.1 to 0.3 px, and another lens's leaves several.
 constexpr double most_row_misfit_px = 0.6;
 
@@ -38,7 +36,7 @@ EyeCheck fit_rows(const StereoCamera& camera, const Landmarks& landmarks) {
         "The frames may be rectified already (--rectified), or the calibration may be for another camera, resolution "
         "or distortion_model",
         check.row_misfit_px);
-  else if (check.row_error_px > most_row_error_px)
+  else if (check.row_error_px > most_eye_shift_px)
     check.misfit = fmt::format(
         "the calibration does not fit these images: their rows do not agree, by up to {:.1f} px. If the frames are "
         "rectified already, say so (--rectified); otherwise calibrate the camera again",

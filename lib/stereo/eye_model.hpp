@@ -6,6 +6,9 @@
 
 namespace floret {
 
+/// Beyond this the eyes have turned too far for a shift that is linear over the image to describe it.
+inline constexpr double most_eye_shift_px = 3.5;
+
 /// The unknowns of a stereo camera that has drifted from its calibration, in some frames. A frame shows how its rows
 /// have shifted. Only a second baseline shows that of its columns, on which depth rests, or a change of its own.
 class EyeModel {

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "data/image.hpp"
 #include "support/program.hpp"
 #include "support/shapes.hpp"
 
@@ -29,6 +30,23 @@ bool write_noise_video(const fs::path& file, const std::string& codec, double ra
 }
 
 }  // namespace
+
+TEST_CASE("scoring another detector's results keeps no image in memory") {
+  const TemporaryFolder folder;
+  write_image(folder / "grey.jpg", cv::Mat(640, 640, CV_8UC3, cv::Scalar::all(90)));
+  const auto peak_mb_with = [&](int images) {
+    const std::string set = std::to_string(images);
+    for (int i = 0; i < images; ++i) {
+      folder.write(set + "/images/val/" + std::to_string(i) + ".jpg", read_file(folder / "grey.jpg"));
+      folder.write(set + "/labels/val/" + std::to_string(i) + ".txt", "0 0.5 0.5 0.2 0.2\n");
+    }
+    const fs::path data = folder.write(set + "/data.yaml", "train: images/val\nval: images/val\nnames: [bud]\n");
+    const Outcome outcome = run_floret({"val", "--data", data, "--detections", folder.write("none.json", "[]")});
+    REQUIRE(outcome.status == 0);
+    return outcome.peak_mb;
+  };
+  CHECK(peak_mb_with(200) < peak_mb_with(2) + 80);  // their pixels are 234 MB
+}
 
 TEST_CASE("results that do not fit the disk fail the command") {
   const Outcome printed =

@@ -150,6 +150,8 @@ TEST_CASE("what the images cannot decide is withheld") {
   }
   check_withheld(miscalibrated(rig, {}, 1, 1, 1.02), row.stops, Fault::rail_scale, "% too long");
 
+  check_withheld(miscalibrated(rig, {0, 0.0037, 0}, 1, 1, 1), row.stops, Fault::calibration, "too far to correct");
+
   Rig wrong_lead = rig;
   for (double& stop_mm : wrong_lead.rail.stops_mm) stop_mm *= 2;
   check_withheld(wrong_lead, row.stops, Fault::rail_scale, "rail.microsteps");

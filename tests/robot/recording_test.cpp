@@ -60,6 +60,17 @@ TEST_CASE("a recording replays to the same points, and to the same faults") {
   CHECK(replayed.frames == bus.frames);
 }
 
+TEST_CASE("a recording of format version 1 still replays") {
+  const Recording recording = Recording::open(test::source_file("tests/formats/recording-1"));
+  Scanner scanner(Locator{recording.rig}, recording.detect, *recording.camera);
+  const std::vector<Flower> flowers = scanner.run_cycle().value().flowers;
+  REQUIRE(flowers.size() >= 2);
+  // Where the renderer put them.
+  CHECK(cv::norm(flowers[0].target.arm_mm - cv::Vec3d{-302.4, -79.2, 673.4}) < 3);
+  CHECK(cv::norm(flowers[1].target.arm_mm - cv::Vec3d{-295.7, -10.4, 733.7}) < 3);
+  CHECK_FALSE(scanner.run_cycle());
+}
+
 TEST_CASE("a recording keeps its newest cycles within its budget") {
   const Rig rig = two_stop_rig();
   const test::TemporaryFolder folder;

@@ -21,7 +21,7 @@ struct CameraSources {
 std::unique_ptr<Camera> open_camera(const CameraSources& sources, cv::Size eye_size,
                                     const CaptureOptions& options = {});
 
-/// Greets a controller that speaks the line protocol of docs/robot.md. It is never sent a position beyond the travel,
+/// Greets a controller that speaks the line protocol of docs/devices.md. It is never sent a position beyond the travel,
 /// and is told to stop after any fault.
 std::unique_ptr<Rail> open_serial_rail(const std::filesystem::path& port, const RailGeometry& geometry);
 
