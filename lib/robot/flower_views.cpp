@@ -12,19 +12,21 @@ constexpr double usual_deviations = 1.5;
 constexpr std::size_t least_compared_views = 8;
 constexpr std::size_t least_class_views = 5;
 
-// How far a box's centre is off, fitted to a trained detector's boxes on synthetic rows:
-constexpr double radii_per_log_aspect =
-    0.5;  ///< A box over half a flower has half its width, and its centre is half a radius off.
+// How far each sign puts a box's centre off. These were fitted to a trained detector's boxes on synthetic rows.
+
+/// A box over half a flower is too narrow and too small, and one over two flowers is too large.
+constexpr double radii_per_log_aspect = 0.5;
 constexpr double radii_per_log_shrinkage = 0.6;
-constexpr double radii_per_log_growth = 0.45;  ///< A box over two flowers is too large.
-/// A whole flower may have an odd shape or size too. That counts in full only once its score is this far below 1,
-constexpr double telling_lost_score = 0.1;
-/// and for this share with a score of 1.
+constexpr double radii_per_log_growth = 0.45;
+/// A whole flower may have an odd shape or size too, so with a score of 1 those count only for this share.
 constexpr double least_shape_weight = 0.3;
+/// They count in full once the score is this far below 1.
+constexpr double telling_lost_score = 0.1;
 constexpr double radii_per_lost_score = 0.2;
-constexpr double across_per_depth_sigma =
-    1;  ///< Whatever hides part of a flower from the match hides it from the detector.
-constexpr double depth_share_of_doubt = 0.4;  ///< Beside its centre, a flower's surface lies lower.
+/// Whatever hides part of a flower from the match hides it from the detector.
+constexpr double across_per_depth_sigma = 1;
+/// Beside its centre, a flower's surface lies lower.
+constexpr double depth_share_of_doubt = 0.4;
 
 cv::Vec3d hypot_of(const cv::Vec3d& one, const cv::Vec3d& other) {
   return {std::hypot(one[0], other[0]), std::hypot(one[1], other[1]), std::hypot(one[2], other[2])};
@@ -59,16 +61,20 @@ std::vector<double> log_sizes_of(const std::vector<FlowerView>& views) {
   return log_sizes;
 }
 
-/// By how much each value lies beyond those that are usual, on the side of `sign`, or on either for 0.
-std::vector<double> excesses(std::vector<double> values, int sign) {
+enum class Side { below, above, either };
+
+/// By how much each value lies beyond those that are usual, on that side of them.
+std::vector<double> excesses(std::vector<double> values, Side side) {
   if (values.size() < least_compared_views) return std::vector<double>(values.size());
   const double middle = median_of(values);
   std::vector<double> distances;
   distances.reserve(values.size());
   for (const double value : values) distances.push_back(std::abs(value - middle));
   const double usual = usual_deviations * median_of(distances);
-  for (double& value : values)
-    value = std::max(0.0, (sign == 0 ? std::abs(value - middle) : sign * (value - middle)) - usual);
+  for (double& value : values) {
+    const bool counts = side == Side::either || (value > middle) == (side == Side::above);
+    value = counts ? std::max(0.0, std::abs(value - middle) - usual) : 0;
+  }
   return values;
 }
 
@@ -98,12 +104,12 @@ std::vector<FlowerView> weigh_views(const Rig& rig, const std::vector<std::vecto
       match_sigmas_px.push_back(std::isnan(target.match_sigma_px) ? 0 : target.match_sigma_px);
     }
   }
-  const std::vector<double> odd_aspects = excesses(log_aspects, 0);
+  const std::vector<double> odd_aspects = excesses(log_aspects, Side::either);
   const std::vector<double> log_sizes = log_sizes_of(views);
-  const std::vector<double> shrinkages = excesses(log_sizes, -1);
-  const std::vector<double> growths = excesses(log_sizes, 1);
-  const std::vector<double> lost_scores = excesses(scores, -1);
-  const std::vector<double> poor_matches_px = excesses(match_sigmas_px, 1);
+  const std::vector<double> shrinkages = excesses(log_sizes, Side::below);
+  const std::vector<double> growths = excesses(log_sizes, Side::above);
+  const std::vector<double> lost_scores = excesses(scores, Side::below);
+  const std::vector<double> poor_matches_px = excesses(match_sigmas_px, Side::above);
 
   for (std::size_t i = 0; i < views.size(); ++i) {
     FlowerView& view = views[i];
@@ -112,7 +118,8 @@ std::vector<FlowerView> weigh_views(const Rig& rig, const std::vector<std::vecto
     const double depth_mm_per_px = mm_per_px * target.camera_mm[2] / rig.camera.baseline_mm;
     view.ray = rig.arm.arm_from_camera * cv::normalize(target.camera_mm);
 
-    const double shape_weight = std::lerp(least_shape_weight, 1.0, std::min(1.0, (1 - scores[i]) / telling_lost_score));
+    const double shape_weight =
+        std::lerp(least_shape_weight, 1.0, std::clamp((1 - scores[i]) / telling_lost_score, 0.0, 1.0));
     const double odd_shape_radii =
         std::hypot(radii_per_log_aspect * odd_aspects[i], radii_per_log_shrinkage * shrinkages[i],
                    radii_per_log_growth * growths[i]);

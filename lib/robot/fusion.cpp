@@ -18,11 +18,12 @@ constexpr double centre_depth_radii = 0.6;
 constexpr double centre_depth_sigma_radii = 0.25;
 /// Two views that differ by more on an axis did not see the flower in the same place.
 constexpr double most_view_sigmas = 5;
-/// Of its σ to the best view's.
+/// A view whose σ is this many times the best one's is clearly worse.
 constexpr double worse_view_ratio = 1.3;
 /// A swing reaches this many times its standard deviation on one axis, with room for that being underestimated.
 constexpr double swing_sigmas = 3;
-constexpr std::size_t least_sway_pairs = 5;
+/// With fewer, one poor box would pass for wind.
+constexpr std::size_t least_sway_pairs = 3;
 /// A poor match that no other view confirms is often a leaf in front of the flower, so it needs this margin.
 constexpr double lone_view_sigmas = 3;
 /// A box that looks odd is often over half a flower, and its other views are wrong alike. What its oddness adds to σ

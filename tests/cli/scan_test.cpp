@@ -1,16 +1,18 @@
-#include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <opencv2/core.hpp>
 
 #include <csignal>
 
+#include "data/image.hpp"
 #include "support/controller.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"
 
 namespace floret::test {
 
+using Catch::Matchers::ContainsSubstring;
+
 TEST_CASE("scan records, replays, names a fault, and stops the rail on a signal") {
-  using Catch::Matchers::ContainsSubstring;
   const TemporaryFolder folder;
   Json rig = read_json(source_file("configs/rigs/demo.json"));
   rig["rail"].update({{"stops_mm", {55, 165}}, {"boot_s", 0}});
@@ -51,6 +53,30 @@ TEST_CASE("scan records, replays, names a fault, and stops the rail on a signal"
   CHECK(frozen.json()["cycles"].size() == 1);
   CHECK(frozen.json()["fault"]["cause"] == "frozen");
   CHECK_THAT(frozen.err, ContainsSubstring("has the camera frozen?"));
+}
+
+TEST_CASE("locate takes a depth image's unit, and the calibration of a driver's rectified images") {
+  const TemporaryFolder folder;
+  write_image(folder / "left.png", cv::Mat(120, 160, CV_8UC3, cv::Scalar::all(90)));
+  write_image(folder / "depth.png", cv::Mat1w(120, 160, 2400));
+  const std::string lens = "[200, 0, 80, 0, 200, 60, 0, 0, 1]";
+  const std::string projection = "[150, 0, 79.5, 0, 0, 150, 59.5, 0, 0, 0, 1, 0]";
+  const fs::path camera = folder.write(
+      "camera.yml",
+      fmt::format("M1: {0}\nM2: {0}\nD1: {1}\nD2: {1}\nP1: {2}\nP2: {2}\n", lens, "[-0.2, 0, 0, 0, 0]", projection) +
+          "R: [1, 0, 0, 0, 1, 0, 0, 0, 1]\nT: [-50, 0, 0]\n");
+  const auto locate = [&](std::vector<std::string> more) {
+    more.insert(more.begin(),
+                {"locate", "--calibration", camera, "--left", folder / "left.png", "--depth", folder / "depth.png",
+                 "--boxes", folder.write("boxes.json", "[[100, 50, 120, 70]]"), "--json"});
+    return run_floret(more);
+  };
+  const std::vector<double> point_mm =
+      locate({"--rectified", "--depth-unit", "0.25"}).json()["targets"][0]["camera_mm"];
+  CHECK(cv::norm(cv::Vec3d(point_mm.data()) - cv::Vec3d{30 * 600 / 150.0, 0, 600}) < 0.01);
+  CHECK_THAT(locate({"--depth-unit", "0.25"}).err, ContainsSubstring("--rectified"));
+  CHECK_THAT(locate({"--rectified"}).err, ContainsSubstring("is --depth-unit right"));
+  CHECK(locate({"--rectified", "--depth-unit", "0"}).status == 2);
 }
 
 }  // namespace floret::test

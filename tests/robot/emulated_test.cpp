@@ -43,7 +43,7 @@ void set_vivid(const char* path, std::string_view name, std::string_view choice 
 
 /// Which of blue, green and red is strongest, away from vivid's caption.
 int colour_of(const cv::Mat& image) {
-  const auto pixel = image.at<cv::Vec3b>(image.rows - 5, image.cols / 2);
+  const auto& pixel = image.at<cv::Vec3b>(image.rows - 5, image.cols / 2);
   return static_cast<int>(std::ranges::max_element(pixel.val) - pixel.val);
 }
 

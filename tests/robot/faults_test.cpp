@@ -217,7 +217,7 @@ TEST_CASE("depth images stand in for the right eye, and are checked against the 
   struct FloorCamera : Camera {
     std::deque<StereoPair> pairs;
     std::optional<StereoPair> capture() override {
-      const StereoPair pair = pairs.at(0);
+      StereoPair pair = pairs.at(0);
       pairs.pop_front();
       return pair;
     }
