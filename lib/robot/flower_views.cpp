@@ -7,7 +7,7 @@ namespace floret {
 namespace {
 
 /// A sign within this many median deviations of the median is no sign.
-constexpr double usual_deviations = 1.5;
+constexpr double usual_deviations = 1;
 /// Fewer boxes do not show what is usual.
 constexpr std::size_t least_compared_views = 8;
 constexpr std::size_t least_class_views = 5;
@@ -16,15 +16,15 @@ constexpr std::size_t least_class_views = 5;
 
 /// A box over half a flower is too narrow and too small, and one over two flowers is too large.
 constexpr double radii_per_log_aspect = 0.5;
-constexpr double radii_per_log_shrinkage = 0.6;
+constexpr double radii_per_log_shrinkage = 0.65;
 constexpr double radii_per_log_growth = 0.45;
-/// A whole flower may have an odd shape or size too, so with a score of 1 those count only for this share.
+/// A whole flower may have an odd shape, size or match too, so with a score of 1 those count only for this share.
 constexpr double least_shape_weight = 0.3;
 /// They count in full once the score is this far below 1.
-constexpr double telling_lost_score = 0.1;
-constexpr double radii_per_lost_score = 0.2;
+constexpr double telling_lost_score = 0.2;
+constexpr double radii_per_lost_score = 0.3;
 /// Whatever hides part of a flower from the match hides it from the detector.
-constexpr double across_per_depth_sigma = 1;
+constexpr double across_per_depth_sigma = 1.3;
 /// Beside its centre, a flower's surface lies lower.
 constexpr double depth_share_of_doubt = 0.4;
 
@@ -124,9 +124,9 @@ std::vector<FlowerView> weigh_views(const Rig& rig, const std::vector<std::vecto
         std::hypot(radii_per_log_aspect * odd_aspects[i], radii_per_log_shrinkage * shrinkages[i],
                    radii_per_log_growth * growths[i]);
     const double whole_radius_mm = view.radius_mm * std::exp(shrinkages[i]);
-    view.doubt_mm = std::hypot(whole_radius_mm * shape_weight * odd_shape_radii,
-                               whole_radius_mm * radii_per_lost_score * lost_scores[i],
-                               depth_mm_per_px * across_per_depth_sigma * poor_matches_px[i]);
+    const double poor_match_mm = depth_mm_per_px * across_per_depth_sigma * poor_matches_px[i];
+    view.doubt_mm = std::hypot(shape_weight * whole_radius_mm * odd_shape_radii, shape_weight * poor_match_mm,
+                               whole_radius_mm * radii_per_lost_score * lost_scores[i]);
     const cv::Vec3d box_doubt_mm = view.doubt_mm * cv::Vec3d{1, 1, depth_share_of_doubt};
     add_sigma(target, box_doubt_mm, on_arm_axes(rig, box_doubt_mm));
 

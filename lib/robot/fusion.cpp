@@ -17,18 +17,20 @@ constexpr double same_flower_radii = 1.3;
 constexpr double centre_depth_radii = 0.6;
 constexpr double centre_depth_sigma_radii = 0.25;
 /// Two views that differ by more on an axis did not see the flower in the same place.
-constexpr double most_view_sigmas = 5;
+constexpr double most_view_sigmas = 4.5;
 /// A view whose σ is this many times the best one's is clearly worse.
 constexpr double worse_view_ratio = 1.3;
 /// A swing reaches this many times its standard deviation on one axis, with room for that being underestimated.
 constexpr double swing_sigmas = 3;
-/// With fewer, one poor box would pass for wind.
-constexpr std::size_t least_sway_pairs = 3;
+/// A few poor boxes must not pass for wind, so more views must disagree than chance explains, by this margin.
+constexpr double sway_evidence_sigmas = 1.5;
+/// A pair of views is poor if its variance is this many times the lower quartile of them all.
+constexpr double poor_pair_ratio = 3;
 /// A poor match that no other view confirms is often a leaf in front of the flower, so it needs this margin.
-constexpr double lone_view_sigmas = 3;
+constexpr double lone_view_sigmas = 2.6;
 /// A box that looks odd is often over half a flower, and its other views are wrong alike. What its oddness adds to σ
 /// needs this margin.
-constexpr double doubt_margin = 3.75;
+constexpr double doubt_margin = 3.2;
 
 /// Another view of a flower less its first, once both are moved to the flower's centre.
 struct ViewDifference {
@@ -75,23 +77,30 @@ std::vector<ViewDifference> differences_of(const Views& views) {
 double sway_sigma_mm(const std::vector<Views>& flowers) {
   std::vector<ViewDifference> differences;
   for (const Views& views : flowers) std::ranges::copy(differences_of(views), std::back_inserter(differences));
-  if (differences.size() < least_sway_pairs) return 0;
+  if (differences.empty()) return 0;
+  // Wind moves the flowers that are seen well as much as the others, whose boxes are far off more often than σ says.
+  const auto variance_of = [](const ViewDifference& difference) { return cv::norm(difference.variance); };
+  std::ranges::sort(differences, {}, variance_of);
+  const double most_variance = poor_pair_ratio * variance_of(differences[differences.size() / 4]);
+  std::erase_if(differences, [&](const ViewDifference& difference) { return variance_of(difference) > most_variance; });
   // Views err on three axes, but plants sway on two.
   constexpr double upper_tercile_of_chi_square_3 = 3.4;
   constexpr double upper_tercile_of_chi_square_2 = 2.2;
-  const auto is_explained = [&](double sway_mm, double upper_tercile) {
-    const auto excessive = std::ranges::count_if(differences, [&](const ViewDifference& difference) {
+  const auto share_beyond = [&](double limit, double sway_mm) {
+    const auto beyond = std::ranges::count_if(differences, [&](const ViewDifference& difference) {
       double squares = 0;
       for (const int axis : {0, 1, 2})
         squares += std::pow(difference.mm[axis], 2) / (difference.variance[axis] + 2 * sway_mm * sway_mm);
-      return squares > upper_tercile;
+      return squares > limit;
     });
-    return 3 * excessive <= std::ssize(differences);
+    return static_cast<double>(beyond) / differences.size();
   };
-  if (is_explained(0, upper_tercile_of_chi_square_3)) return 0;
+  constexpr double third = 1.0 / 3;
+  const double chance_share = sway_evidence_sigmas * std::sqrt(third * (1 - third) / differences.size());
+  if (share_beyond(upper_tercile_of_chi_square_3, 0) <= third + chance_share) return 0;
   constexpr double step_mm = 0.1;
   int steps = 0;
-  while (!is_explained(steps * step_mm, upper_tercile_of_chi_square_2)) ++steps;
+  while (share_beyond(upper_tercile_of_chi_square_2, steps * step_mm) > third) ++steps;
   return steps * step_mm;
 }
 
