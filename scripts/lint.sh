@@ -6,8 +6,8 @@ set -euo pipefail
 source "$(dirname "$0")/env.sh"
 cd "$floret_root"
 
-tools=$(floret_environment lint clang-tools=22 clang=22 ruff mypy numpy shellcheck cuda-version=13.0 cuda-nvcc-tools \
-  cuda-nvcc-dev_linux-64 cuda-nvvm-impl cuda-cudart-dev cuda-cccl cuda-cuobjdump cuda-nvdisasm)
+tools=$(floret_environment lint clang-tools=22 clang=22 ruff mypy numpy shellcheck actionlint cuda-version=13.0 \
+  cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-nvvm-impl cuda-cudart-dev cuda-cccl cuda-cuobjdump cuda-nvdisasm)
 cuda_headers=$tools/targets/x86_64-linux/include
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -27,6 +27,11 @@ if (($# == 0)); then
   "$tools/bin/ruff" check --quiet .
   "$tools/bin/ruff" format --quiet --check .
   git ls-files -z '*.py' | xargs -0 "$tools/bin/mypy"
+
+  "$tools/bin/actionlint" .github/workflows/ci.yml
+
+  echo "Each public header alone"
+  printf '%s\0' lib/include/floret/*.hpp | xargs -0 -n 1 -P "$(nproc)" "$CXX" "${flags[@]}" -fsyntax-only -x c++-header
 
   echo "CUDA sources"
   for source in kernels unfused_kernels; do

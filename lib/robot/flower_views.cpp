@@ -15,16 +15,16 @@ constexpr std::size_t least_class_views = 5;
 // How far each sign puts a box's centre off. These were fitted to a trained detector's boxes on synthetic rows.
 
 /// A box over half a flower is too narrow and too small, and one over two flowers is too large.
-constexpr double radii_per_log_aspect = 0.5;
-constexpr double radii_per_log_shrinkage = 0.65;
-constexpr double radii_per_log_growth = 0.45;
+constexpr double radii_per_log_aspect = 0.75;
+constexpr double radii_per_log_shrinkage = 0.6;
+constexpr double radii_per_log_growth = 0.5;
 /// A whole flower may have an odd shape, size or match too, so with a score of 1 those count only for this share.
 constexpr double least_shape_weight = 0.3;
 /// They count in full once the score is this far below 1.
 constexpr double telling_lost_score = 0.2;
-constexpr double radii_per_lost_score = 0.3;
+constexpr double radii_per_lost_score = 0.1;
 /// Whatever hides part of a flower from the match hides it from the detector.
-constexpr double across_per_depth_sigma = 1.3;
+constexpr double across_per_depth_sigma = 1.05;
 /// Beside its centre, a flower's surface lies lower.
 constexpr double depth_share_of_doubt = 0.4;
 

@@ -27,10 +27,17 @@ constexpr double sway_evidence_sigmas = 1.5;
 /// A pair of views is poor if its variance is this many times the lower quartile of them all.
 constexpr double poor_pair_ratio = 3;
 /// A poor match that no other view confirms is often a leaf in front of the flower, so it needs this margin.
-constexpr double lone_view_sigmas = 2.6;
-/// A box that looks odd is often over half a flower, and its other views are wrong alike. What its oddness adds to σ
-/// needs this margin.
-constexpr double doubt_margin = 3.2;
+constexpr double lone_view_sigmas = 2.3;
+
+// The risk that a box is over half a flower, in tolerances. These were fitted together with the views' doubts.
+constexpr double most_risk = 0.5;
+/// What a view risks beyond its own doubt, if no other confirms it.
+constexpr double lone_view_risk = 0.1;
+/// A half-hidden flower looks odd from the next stop too, and elsewhere. This much of each is added to the risk.
+constexpr double other_view_weight = 0.3;
+/// Beyond these, the other view is simply a bad one and says no more about the best.
+constexpr double most_other_doubt = 0.35;
+constexpr double most_other_distance = 0.7;
 
 /// Another view of a flower less its first, once both are moved to the flower's centre.
 struct ViewDifference {
@@ -123,8 +130,15 @@ bool has_moved(const Views& views, double sway_mm, double tolerance_mm) {
 
 bool is_trusted(const Views& views, double tolerance_mm) {
   const FlowerView& best = views[0];
-  if (doubt_margin * best.doubt_mm > tolerance_mm) return false;
-  return views.size() > 1 || lone_view_sigmas * cv::norm(best.own_sigma_mm, cv::NORM_INF) <= tolerance_mm;
+  const double own_risk = best.doubt_mm / tolerance_mm;
+  if (views.size() == 1)
+    return own_risk + lone_view_risk <= most_risk &&
+           lone_view_sigmas * cv::norm(best.own_sigma_mm, cv::NORM_INF) <= tolerance_mm;
+  const double other_doubt = std::min(views[1].doubt_mm / tolerance_mm, most_other_doubt);
+  double other_distance = most_other_distance;
+  for (const ViewDifference& difference : differences_of(views))
+    other_distance = std::min(other_distance, cv::norm(difference.mm.cross(best.ray)) / tolerance_mm);
+  return own_risk + other_view_weight * (other_doubt + other_distance) <= most_risk;
 }
 
 int voted_class(const Views& views) {

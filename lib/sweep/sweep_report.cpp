@@ -1,6 +1,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "eval/latency.hpp"
+#include "ops/runtime.hpp"
 #include "report/comparison_formats.hpp"
 #include "sweep/sweep.hpp"
 #include "sweep/sweep_folder.hpp"

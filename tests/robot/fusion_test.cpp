@@ -41,7 +41,7 @@ int count_of(const std::vector<Flower>& flowers, Status status) {
 TEST_CASE("fusion sends each flower once, from its best view, by the class that most views gave") {
   const auto flowers = fuse(Rig::load("msdp-net"),
                             {{view_at({0, 0, 500}, 1), view_at({100, 0, 500}, 0.3), Target{}},
-                             {view_at({1, 0, 502}, 0.4, 2), view_at({101, 0, 500}, 1, 2), view_at({40, 0, 500}, 2)},
+                             {view_at({1, 0, 502}, 0.4, 2), view_at({101, 0, 500}, 1, 2), view_at({40, 0, 500}, 2.3)},
                              {view_at({2, 1, 503}, 0.8), view_at({102, 0, 500}, 1, 2), view_at({600, 0, 500}, 1)}});
   REQUIRE(flowers.size() == 4);
   CHECK(flowers[0].target.ok());
@@ -54,7 +54,7 @@ TEST_CASE("fusion sends each flower once, from its best view, by the class that 
 }
 
 TEST_CASE("two boxes from one stop do not confirm each other") {
-  const auto flowers = fuse(Rig::load("msdp-net"), {{view_at({0, 0, 500}, 2), view_at({3, 0, 500}, 2.1)}});
+  const auto flowers = fuse(Rig::load("msdp-net"), {{view_at({0, 0, 500}, 2.3), view_at({3, 0, 500}, 2.4)}});
   REQUIRE(flowers.size() == 1);
   CHECK(flowers[0].views == 1);
   CHECK(flowers[0].target.status == Status::uncertain);
