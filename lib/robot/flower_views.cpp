@@ -18,7 +18,7 @@ constexpr std::size_t least_class_views = 5;
 constexpr double radii_per_log_aspect = 0.75;
 constexpr double radii_per_log_shrinkage = 0.6;
 constexpr double radii_per_log_growth = 0.5;
-/// A whole flower may have an odd shape, size or match too, so with a score of 1 those count only for this share.
+/// A whole flower may have an odd shape or size too, so with a score of 1 those count only for this share.
 constexpr double least_shape_weight = 0.3;
 /// They count in full once the score is this far below 1.
 constexpr double telling_lost_score = 0.2;
@@ -125,7 +125,7 @@ std::vector<FlowerView> weigh_views(const Rig& rig, const std::vector<std::vecto
                    radii_per_log_growth * growths[i]);
     const double whole_radius_mm = view.radius_mm * std::exp(shrinkages[i]);
     const double poor_match_mm = depth_mm_per_px * across_per_depth_sigma * poor_matches_px[i];
-    view.doubt_mm = std::hypot(shape_weight * whole_radius_mm * odd_shape_radii, shape_weight * poor_match_mm,
+    view.doubt_mm = std::hypot(shape_weight * whole_radius_mm * odd_shape_radii, poor_match_mm,
                                whole_radius_mm * radii_per_lost_score * lost_scores[i]);
     const cv::Vec3d box_doubt_mm = view.doubt_mm * cv::Vec3d{1, 1, depth_share_of_doubt};
     add_sigma(target, box_doubt_mm, on_arm_axes(rig, box_doubt_mm));

@@ -137,7 +137,7 @@ bool is_trusted(const Views& views, double tolerance_mm) {
   const double other_doubt = std::min(views[1].doubt_mm / tolerance_mm, most_other_doubt);
   double other_distance = most_other_distance;
   for (const ViewDifference& difference : differences_of(views))
-    other_distance = std::min(other_distance, cv::norm(difference.mm.cross(best.ray)) / tolerance_mm);
+    other_distance = std::min(other_distance, cv::norm(difference.mm) / tolerance_mm);
   return own_risk + other_view_weight * (other_doubt + other_distance) <= most_risk;
 }
 
