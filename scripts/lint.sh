@@ -31,7 +31,7 @@ if (($# == 0)); then
   "$tools/bin/actionlint" .github/workflows/ci.yml
 
   echo "Each public header alone"
-  printf '%s\0' lib/include/floret/*.hpp | xargs -0 -n 1 -P "$(nproc)" "$CXX" "${flags[@]}" -fsyntax-only -x c++-header
+  printf '%s\0' lib/include/floret/*.hpp | xargs -0 -n 1 -P "$(nproc)" "$CXX" "${flags[@]}" -fsyntax-only -x c++ /dev/null -include
 
   echo "CUDA sources"
   for source in kernels unfused_kernels; do
