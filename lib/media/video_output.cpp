@@ -1,4 +1,5 @@
 #include "media/video_output.hpp"
+#include "data/video_frames.hpp"
 
 #include <fmt/format.h>
 
@@ -15,15 +16,6 @@ double writable_rate(double rate) {
   double denominator = 1000;
   while (denominator > 1 && rate * denominator > greatest_numerator) denominator /= 10;
   return std::clamp(std::round(rate * denominator), 1.0, greatest_numerator) / denominator;
-}
-
-int frames_in(const fs::path& file) {
-  constexpr int undecoded = -1;
-  cv::VideoCapture video(file.string());
-  video.set(cv::CAP_PROP_FORMAT, undecoded);
-  int count = 0;
-  while (video.grab()) ++count;
-  return count;
 }
 
 }  // namespace
@@ -49,7 +41,7 @@ void VideoOutput::write(const cv::Mat& frame) {
 
 void VideoOutput::finish() {
   writer_.release();
-  const int written = frames_in(draft_);
+  const int written = count_frames(draft_, VideoFrames::stored);
   if (written != frames_)
     throw std::runtime_error(
         fmt::format("cannot write the video {}: only {} of its {} frames reached the disk, which may be full",

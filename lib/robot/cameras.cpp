@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "data/image.hpp"
 #include "data/paths.hpp"
+#include "data/video_frames.hpp"
 #include "robot/frame_source.hpp"
 #include "stereo/depth_maps.hpp"
 
@@ -39,8 +40,8 @@ class VideoFile : public FrameSource {
   explicit VideoFile(const fs::path& file) : video_(fs::absolute(file).string()) {
     if (!video_.isOpened()) reject("cannot open {} as a video", file.string());
     // OpenCV passes over a frame that it cannot decode, which would give every later one another stop's position.
-    const int decoded = count_frames(file, false);
-    int stored = count_frames(file, true);
+    const int decoded = count_frames(file, VideoFrames::decodable);
+    int stored = count_frames(file, VideoFrames::stored);
     const std::string extension = extension_of(file);
     if (extension == ".avi" || extension == ".mp4" || extension == ".mov")  // the others only estimate their length
       stored = std::max(stored, static_cast<int>(video_.get(cv::CAP_PROP_FRAME_COUNT)));
@@ -56,14 +57,6 @@ class VideoFile : public FrameSource {
   }
 
  private:
-  static int count_frames(const fs::path& file, bool undecoded) {
-    cv::VideoCapture video(fs::absolute(file).string());
-    if (undecoded) video.set(cv::CAP_PROP_FORMAT, -1);
-    int count = 0;
-    while (video.grab()) ++count;
-    return count;
-  }
-
   cv::VideoCapture video_;
 };
 

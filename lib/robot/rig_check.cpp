@@ -9,7 +9,7 @@
 namespace floret {
 namespace {
 
-/// A sharp lens gives 0.5 to 1 px. At this, a disparity's error has about doubled.
+/// A sharp lens gives 0.5 to 1 px. At this, a disparity's error has grown by over half.
 constexpr double most_blur_px = 2;
 
 std::vector<cv::Mat> eyes_of(const StereoFrame& frame) {

@@ -19,8 +19,6 @@ struct DepthSample {
   double u, v, depth_mm;  ///< u and v run from the box's centre, in radii.
 };
 
-bool is_depth(float value) { return std::isfinite(value) && value > 0; }
-
 struct DepthWindow {
   std::vector<DepthSample> core, ring;  ///< Those with a depth; the core is sorted by it.
   int core_pixels = 0, ring_pixels = 0;

@@ -1,5 +1,7 @@
 #include "stereo/eye_model.hpp"
 
+#include "stereo/geometry.hpp"
+
 namespace floret {
 namespace {
 
@@ -34,20 +36,15 @@ EyeModel::EyeModel(const StereoCamera& camera, Adjustment& adjustment, int frame
   }
 }
 
-cv::Point2d EyeModel::place_in_right(const Sighting& sighting) const {
-  const RectifiedCamera& right = camera_.rig.camera.right.rectified;
-  return sighting.pixel - cv::Point2d{sighting.disparity_px + right.cx, right.cy};
-}
-
 void EyeModel::observe_row(int frame, const Sighting& sighting) {
   if (!sighting.row_error_px) return;
-  const cv::Point2d place = place_in_right(sighting);
+  const cv::Point2d place = place_in_right(camera_.rig.camera, sighting.pixel, sighting.disparity_px);
   adjustment_.observe(row_kind_, *sighting.row_error_px,
                       {{rows.offset, 1}, {frame_rows[frame], 1}, {rows.per_column, place.x}, {rows.per_row, place.y}});
 }
 
 void EyeModel::add_disparity_error(Adjustment::Terms& terms, int frame, const Sighting& sighting, double slope) const {
-  const cv::Point2d place = place_in_right(sighting);
+  const cv::Point2d place = place_in_right(camera_.rig.camera, sighting.pixel, sighting.disparity_px);
   terms.insert(terms.end(), {{columns.offset, slope},
                              {frame_columns[frame], slope},
                              {columns.per_column, slope * place.x},

@@ -42,8 +42,6 @@ class EyeModel {
   std::vector<int> frame_columns, frame_rows;
 
  private:
-  cv::Point2d place_in_right(const Sighting& sighting) const;
-
   const StereoCamera& camera_;
   Adjustment& adjustment_;
   int row_kind_;

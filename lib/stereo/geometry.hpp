@@ -31,6 +31,15 @@ inline bool is_rectified_alike(const Eye& one, const Eye& other) {
                   camera_matrix(other.rectified) * other.rectified_from_raw) < rounding_px;
 }
 
+/// Where the right eye shows a pixel of the left one, from its principal point.
+inline cv::Point2d place_in_right(const StereoCalibration& camera, const cv::Point2d& left_pixel, double disparity_px) {
+  const RectifiedCamera& right = camera.right.rectified;
+  return left_pixel - cv::Point2d{disparity_px + right.cx, right.cy};
+}
+
+/// In a depth image, NaN, ±inf and 0 mean none.
+inline bool is_depth(float value) { return std::isfinite(value) && value > 0; }
+
 /// Boxes put pixel edges at integers; the result, like intrinsics, puts pixel centres there.
 inline cv::Point2f centre_pixel(const Box& box) { return {(box.x1 + box.x2) / 2 - 0.5F, (box.y1 + box.y2) / 2 - 0.5F}; }
 

@@ -97,7 +97,7 @@ std::optional<Sighting> Landmarks::sight_in_depth(const cv::Point2d& pixel) cons
   for (const int y : {-spacing_px, 0, spacing_px}) {
     for (const int x : {-spacing_px, 0, spacing_px}) {
       const float depth_mm = frame_.depth_mm.at<float>(cv::Point(pixel) + cv::Point{x, y});
-      if (!std::isfinite(depth_mm) || depth_mm <= 0) return std::nullopt;
+      if (!is_depth(depth_mm)) return std::nullopt;
       disparities_px.push_back(camera_.rig.camera.disparity_px(depth_mm));
     }
   }

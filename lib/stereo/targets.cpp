@@ -24,12 +24,6 @@ bool is_cropped(const Rectifier& left, const Box& box, bool compact) {
                               [&](const cv::Point2f& pixel) { return left.shows(pixel); });
 }
 
-/// Where the right eye shows a box's centre, from its principal point.
-cv::Point2d box_in_right(const StereoCalibration& camera, const Box& box, double disparity_px) {
-  const RectifiedCamera& right = camera.right.rectified;
-  return cv::Point2d(centre_pixel(box)) - cv::Point2d{disparity_px + right.cx, right.cy};
-}
-
 std::vector<Measurement> measure_boxes(const StereoCamera& camera, const StereoFrame& frame,
                                        const std::vector<Detection>& detections, const cv::Vec3d& row_shift) {
   const Rig& rig = camera.rig;
@@ -45,7 +39,7 @@ std::vector<Measurement> measure_boxes(const StereoCamera& camera, const StereoF
     if (is_cropped(camera.left, box, rig.locate.compact_targets)) return {Status::cropped};
     if (has_depth) return (is_dense ? depth_at_centre : depth_of_target)(rig, frame.depth_mm, box);
     if (is_dense) return disparity_at_centre(disparity_px, box);
-    const double row_px = row_shift.dot(shift_terms(box_in_right(rig.camera, box, usual_disparity_px)));
+    const double row_px = row_shift.dot(shift_terms(place_in_right(rig.camera, centre_pixel(box), usual_disparity_px)));
     return match_box(rig, left, std::abs(row_px) > least_corrected_row_px ? raised(right, row_px) : right, box);
   };
   std::vector<Measurement> found(detections.size());
@@ -99,7 +93,7 @@ cv::Matx33d point_covariance(const Rig& rig, const Viewpoint& view, const cv::Ve
 
 Target make_target(const Rig& rig, const Detection& detection, const Measurement& measurement, const Viewpoint& view) {
   if (measurement.status != Status::ok) return {detection, measurement.status};
-  const cv::Point2d place = box_in_right(rig.camera, detection.box, measurement.disparity_px);
+  const cv::Point2d place = place_in_right(rig.camera, centre_pixel(detection.box), measurement.disparity_px);
   const double disparity_px = measurement.disparity_px + view.column_shift.dot(shift_terms(place));
   const double depth_mm = rig.camera.depth_mm(disparity_px) * (1 + view.baseline_share);
   if (!(depth_mm >= rig.locate.near_mm && depth_mm <= rig.locate.far_mm)) return {detection, Status::out_of_range};
