@@ -29,7 +29,7 @@ if(FLORET_NETWORKS)
   find_package(Torch REQUIRED)
   find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is compiled into its caller
   find_package(dnnl 3 CONFIG QUIET)  # without it, inference on the CPU goes through ATen and there is no int8
-  find_package(protobuf CONFIG QUIET)  # without it, there is no ONNX export
+  find_package(ONNX CONFIG QUIET)  # without it, there is no ONNX export
 endif()
 
 include(GNUInstallDirs)

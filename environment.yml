@@ -11,7 +11,7 @@ dependencies:
   - pugixml
   - spdlog
   - onednn=3.*=omp*
-  - libprotobuf
+  - onnx
   - gxx_linux-64=14
   - cmake
   - ninja

@@ -4,14 +4,21 @@ target_compile_options(floret_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-fno-math-errno;-fno-trapping-math>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${FLORET_WERROR}>>:-Werror>")
 
-# floret_library(NAME DEPENDENCY...): every source in lib/NAME becomes floret::NAME.
+# floret_add_sources(TARGET FOLDER...): adds the sources in those folders of lib/.
+function(floret_add_sources target)
+  list(TRANSFORM ARGN REPLACE ".+" "${PROJECT_SOURCE_DIR}/lib/\\0/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(${target} PRIVATE ${sources})
+endfunction()
+
+# floret_library(NAME DEPENDENCY...): the sources in lib/NAME become floret::NAME.
 function(floret_library name)
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/${name}/*.cpp)
-  add_library(floret_${name} STATIC ${sources})
+  add_library(floret_${name} STATIC)
+  floret_add_sources(floret_${name} ${name})
   add_library(floret::${name} ALIAS floret_${name})
   target_include_directories(floret_${name} PUBLIC
     "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib;${PROJECT_SOURCE_DIR}/lib/include>"
-    "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/floret/internal>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+    "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   target_compile_features(floret_${name} INTERFACE cxx_std_20)
   target_link_libraries(floret_${name} PUBLIC ${ARGN} PRIVATE $<BUILD_INTERFACE:floret_options>)
   set_property(GLOBAL APPEND PROPERTY floret_installed_targets floret_${name})

@@ -45,7 +45,7 @@ if (($# == 0)); then
     is_checked && /LDG/ { if (/LDG[.A-Z]*\.128/) wide[name] = 1; else { print "a narrow load in " name; failed = 1 } }
     END { for (name in wide) ++found; print found " of " kernels " batch-norm kernels load 16 bytes at a time"
           exit failed || found != 15 || kernels != 15 }'
-  "$CXX" "${flags[@]}" -Wall -Werror -fsyntax-only lib/ops/cuda/driver.cpp
+  "$CXX" "${flags[@]}" -Wall -Werror -fsyntax-only lib/device/cuda/driver.cpp
 
   # The board's emulator needs simavr's headers, so its own script lints it.
   mapfile -t folders < <(git ls-files '*.cpp' ':!scripts/emulated' | xargs dirname | sort -u)

@@ -1,9 +1,9 @@
 // Registers squeeze-and-excitation attention (Hu et al., 2018), then trains, validates and exports a small YOLOv8 with
 // it.
 
-#include <torch/nn/modules/linear.h>
-
 #include <floret/extend.hpp>
+
+#include <torch/nn/modules/linear.h>
 
 #include <iostream>
 

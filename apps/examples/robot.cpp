@@ -1,6 +1,7 @@
 // Finds the flowers in one side-by-side stereo frame, and prints where the arm should go.
 
 #include <floret/floret.hpp>
+
 #include <opencv2/imgcodecs.hpp>
 
 #include <iostream>

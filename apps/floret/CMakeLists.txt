@@ -1,18 +1,20 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 if(NOT FLORET_NETWORKS)
   list(FILTER sources EXCLUDE REGEX "/(train|sweep|report|explain|val|predict|export|info|bench|bench_predict|check_device|settings|[a-z]+_options)\\.cpp$")
 endif()
 
-# The tests link the same commands to a simulated GPU.
-add_library(floret_commands OBJECT ${sources})
+# All but main is a library, which run_cli offers to other programs.
+floret_library(commands floret::core)
+target_sources(floret_commands PRIVATE ${sources})
+target_include_directories(floret_commands PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(floret_commands PRIVATE FLORET_VERSION="${PROJECT_VERSION}")
-target_link_libraries(floret_commands PRIVATE floret_options cxxopts::cxxopts floret::data)
-target_link_libraries(floret_commands PRIVATE floret::synth floret::metrics)
+target_link_libraries(floret_commands PRIVATE $<BUILD_INTERFACE:cxxopts::cxxopts> floret::augment floret::metrics floret::synth)
 if(FLORET_NETWORKS)
-  target_link_libraries(floret_commands PRIVATE floret::sweep floret::export floret::media floret::bench floret::check)
+  target_link_libraries(floret_commands PRIVATE floret::sweep floret::export floret::predict floret::bench floret::check)
   target_compile_definitions(floret_commands PRIVATE FLORET_NETWORKS)
 endif()
 
-add_executable(floret_cli)
+add_executable(floret_cli main.cpp)
 set_target_properties(floret_cli PROPERTIES OUTPUT_NAME floret)
-target_link_libraries(floret_cli PRIVATE floret_commands)
+target_link_libraries(floret_cli PRIVATE floret::commands floret_options)

@@ -1,8 +1,9 @@
 #include "bench/bench.hpp"
 
+#include "apps/floret/commands.hpp"
+#include "apps/floret/network_options.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "network_options.hpp"
 
 namespace floret::cli {
 namespace {
@@ -40,14 +41,16 @@ int run_all_benches(const Arguments& arguments) {
   return status;
 }
 
-const Registration bench_command{
-    {"bench", "time every feature, or some groups of them, beside their floors",
-     "[train|detector|tile|val|files|export|data|locate|report|start-up]...",
-     options_with({{"data", "D", "time on this set; by default a synthetic one"},
-                   {"weights", "W", "time this model; by default a YOLOv8n that is trained first"},
-                   {"only", "TEXT", "only the cases whose names contain this"}},
-                  bench_shorthands),
-     run_all_benches}};
-
 }  // namespace
+
+Command bench_command() {
+  return {"bench", "time every feature, or some groups of them, beside their floors",
+          "[train|detector|tile|val|files|export|data|locate|report|start-up]...",
+          options_with({{"data", "D", "time on this set; by default a synthetic one"},
+                        {"weights", "W", "time this model; by default a YOLOv8n that is trained first"},
+                        {"only", "TEXT", "only the cases whose names contain this"}},
+                       bench_shorthands),
+          run_all_benches};
+}
+
 }  // namespace floret::cli

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <ctime>
 
+#include "apps/floret/commands.hpp"
+#include "apps/floret/positioning.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "metrics/statistics.hpp"
-#include "positioning.hpp"
 #include "robot/cycle_check.hpp"
 #include "stereo/depth_maps.hpp"
 #include "stereo/rectifier.hpp"
@@ -90,12 +91,14 @@ int run_bench_locate(const Arguments& arguments) {
   return 0;
 }
 
-const Registration bench_locate_command{
-    {"bench locate",
-     "time locating 30 boxes against full-frame SGBM, and a scan's checks, on synthetic rows",
-     "",
-     {{"rig", "RIG", "a rig file or name (default msdp-net)"}, {"seed", "N", "of the field (default 0)"}},
-     run_bench_locate}};
-
 }  // namespace
+
+Command bench_locate_command() {
+  return {"bench locate",
+          "time locating 30 boxes against full-frame SGBM, and a scan's checks, on synthetic rows",
+          "",
+          {{"rig", "RIG", "a rig file or name (default msdp-net)"}, {"seed", "N", "of the field (default 0)"}},
+          run_bench_locate};
+}
+
 }  // namespace floret::cli

@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 
+#include "apps/floret/commands.hpp"
+#include "apps/floret/network_options.hpp"
+#include "eval/detector_settings.hpp"
 #include "eval/latency.hpp"
-#include "infer/detector_settings.hpp"
-#include "network_options.hpp"
 
 namespace floret::cli {
 namespace {
@@ -28,11 +29,13 @@ int run_bench_predict(const Arguments& arguments) {
   return 0;
 }
 
-const Registration bench_predict_command{
-    {"bench predict", "time the detector at batch 1", "",
-     options_with({weights_option, data_option, {"frames", "N", "calls to time; by default 256"}},
-                  bench_predict_shorthands),
-     run_bench_predict}};
-
 }  // namespace
+
+Command bench_predict_command() {
+  return {"bench predict", "time the detector at batch 1", "",
+          options_with({weights_option, data_option, {"frames", "N", "calls to time; by default 256"}},
+                       bench_predict_shorthands),
+          run_bench_predict};
+}
+
 }  // namespace floret::cli

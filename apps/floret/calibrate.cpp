@@ -1,9 +1,10 @@
+#include "apps/floret/commands.hpp"
+#include "apps/floret/number_pair.hpp"
+#include "apps/floret/positioning.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "data/image.hpp"
-#include "number_pair.hpp"
-#include "positioning.hpp"
+#include "image/image.hpp"
 #include "stereo/chessboard.hpp"
 #include "stereo/hand_eye.hpp"
 #include "stereo/rig_file.hpp"
@@ -80,20 +81,23 @@ int run_calibrate_hand_eye(const Arguments& arguments) {
   return 0;
 }
 
-const Registration calibrate_stereo_command{
-    {"calibrate stereo",
-     "calibrate a stereo camera from pictures of a chessboard",
-     "LEFT...",
-     {{"right", "RIGHT...", "the right images, in the order of the left ones", true},
-      {"board", "WxH", "its inner corners, such as 9x6"},
-      {"square-mm", "X", "the side of a square"},
-      {"out", "FILE", "a new OpenCV calibration file: .yaml, .xml or .json"}},
-     run_calibrate_stereo}};
-
-const Registration calibrate_hand_eye_command{
-    {"calibrate hand-eye", "fit the camera-to-arm transform and the rail's axis to measured points", "PAIRS.csv",
-     with_rig_options({{"out", "FILE", "a new rig file: the given rig with the fitted values"}}),
-     run_calibrate_hand_eye}};
-
 }  // namespace
+
+Command calibrate_stereo_command() {
+  return {"calibrate stereo",
+          "calibrate a stereo camera from pictures of a chessboard",
+          "LEFT...",
+          {{"right", "RIGHT...", "the right images, in the order of the left ones", true},
+           {"board", "WxH", "its inner corners, such as 9x6"},
+           {"square-mm", "X", "the side of a square"},
+           {"out", "FILE", "a new OpenCV calibration file: .yaml, .xml or .json"}},
+          run_calibrate_stereo};
+}
+
+Command calibrate_hand_eye_command() {
+  return {"calibrate hand-eye", "fit the camera-to-arm transform and the rail's axis to measured points", "PAIRS.csv",
+          with_rig_options({{"out", "FILE", "a new rig file: the given rig with the fitted values"}}),
+          run_calibrate_hand_eye};
+}
+
 }  // namespace floret::cli

@@ -1,9 +1,11 @@
 #include "check/check_device.hpp"
 
+#include <floret/settings.hpp>
+
+#include "apps/floret/commands.hpp"
+#include "apps/floret/network_options.hpp"
 #include "core/error.hpp"
-#include "core/shipped.hpp"
-#include "network_options.hpp"
-#include "train/proven_path.hpp"
+#include "device/proven_path.hpp"
 
 namespace floret::cli {
 namespace {
@@ -37,12 +39,14 @@ int run_check_device(const Arguments& arguments) {
   return report.first_failure() ? 1 : 0;
 }
 
-const Registration check_device_command{
-    {"check-device", "run the kernels, training steps and a detection against their plain forms", "",
-     options_with({{"model", "M", "check only this model's operations; by default all are checked"},
-                   {"out", "FILE", "also write the report there as JSON, before each check and at the end"}},
-                  check_shorthands),
-     run_check_device}};
-
 }  // namespace
+
+Command check_device_command() {
+  return {"check-device", "run the kernels, training steps and a detection against their plain forms", "",
+          options_with({{"model", "M", "check only this model's operations; by default all are checked"},
+                        {"out", "FILE", "also write the report there as JSON, before each check and at the end"}},
+                       check_shorthands),
+          run_check_device};
+}
+
 }  // namespace floret::cli

@@ -1,8 +1,7 @@
-#include "command.hpp"
-
-#include <fmt/ranges.h>
+#include "apps/floret/command.hpp"
 
 #include <cxxopts.hpp>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,18 +9,14 @@
 #include <filesystem>
 #include <system_error>
 
+#include "apps/floret/commands.hpp"
+#include "apps/floret/other_names.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "data/tokens.hpp"
-#include "other_names.hpp"
+#include "formats/tokens.hpp"
 
 namespace floret::cli {
 namespace {
-
-std::map<std::string, Command>& commands() {
-  static std::map<std::string, Command> table;
-  return table;
-}
 
 template <class T>
 T parse_number(const std::string& name, const std::string& text, const char* kind) {
@@ -145,11 +140,6 @@ std::vector<int> Arguments::integers(const std::string& name, char separator) co
   for (const std::string_view field : fields_of(list, {&separator, 1}))
     values.push_back(parse_number<int>(name, std::string(field), "made of integers"));
   return values;
-}
-
-Registration::Registration(Command command) {
-  const std::string name = command.name;
-  commands().emplace(name, std::move(command));
 }
 
 void flush_results() {

@@ -37,17 +37,13 @@ class Arguments {
   std::vector<int> integers(const std::string& name, char separator) const;
 };
 
-/// A subcommand. Each file defines one as a static object, which registers it. --help and --json are added to all.
+/// A subcommand. --help and --json are added to all.
 struct Command {
   std::string name;  ///< "train", or "data check"
   std::string summary;
   std::string positional;  ///< "SOURCE...", or empty if it takes none
   std::vector<Option> options;
   std::function<int(const Arguments&)> run;  ///< Returns the exit status.
-};
-
-struct Registration {
-  explicit Registration(Command command);
 };
 
 /// Throws if what was printed did not all arrive, as on a full disk.

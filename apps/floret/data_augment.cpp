@@ -1,7 +1,8 @@
-#include "command.hpp"
-#include "core/shipped.hpp"
-#include "data/expand.hpp"
-#include "only_positional.hpp"
+#include <floret/settings.hpp>
+
+#include "apps/floret/commands.hpp"
+#include "apps/floret/only_positional.hpp"
+#include "augment/expand.hpp"
 
 namespace floret::cli {
 namespace {
@@ -21,16 +22,18 @@ int run_data_augment(const Arguments& arguments) {
   return 0;
 }
 
-const Registration data_augment_command{
-    {"data augment",
-     "copy a data set, adding altered copies of its training images",
-     "DATA",
-     {{"out", "DIR", "a new or empty folder"},
-      {"recipe", "R", "wed-yolo (default), msdp-net or a JSON file"},
-      {"factor", "X", "training images afterwards, for each before (default: the recipe's)"},
-      {"set", "KEY=VALUE", "override a setting, such as augment.noise=0; may be repeated"},
-      {"seed", "N", "the same seed gives the same images (default 0)"}},
-     run_data_augment}};
-
 }  // namespace
+
+Command data_augment_command() {
+  return {"data augment",
+          "copy a data set, adding altered copies of its training images",
+          "DATA",
+          {{"out", "DIR", "a new or empty folder"},
+           {"recipe", "R", "wed-yolo (default), msdp-net or a JSON file"},
+           {"factor", "X", "training images afterwards, for each before (default: the recipe's)"},
+           {"set", "KEY=VALUE", "override a setting, such as augment.noise=0; may be repeated"},
+           {"seed", "N", "the same seed gives the same images (default 0)"}},
+          run_data_augment};
+}
+
 }  // namespace floret::cli

@@ -1,8 +1,8 @@
-#include "command.hpp"
+#include "apps/floret/commands.hpp"
+#include "apps/floret/number_pair.hpp"
+#include "apps/floret/only_positional.hpp"
 #include "core/error.hpp"
-#include "data/check_summary.hpp"
-#include "number_pair.hpp"
-#include "only_positional.hpp"
+#include "dataset/check/check_summary.hpp"
 
 namespace floret::cli {
 namespace {
@@ -18,12 +18,15 @@ int run_data_check(const Arguments& arguments) {
   return 0;
 }
 
-const Registration data_check_command{{"data check",
-                                       "count a data set's boxes and find its faults and leaks",
-                                       "DATA",
-                                       {{"imgsz", "N|WxH", "the input size at which boxes are measured (default 640)"},
-                                        {"out", "DIR", "a new folder for a contact sheet and the JSON report"}},
-                                       run_data_check}};
-
 }  // namespace
+
+Command data_check_command() {
+  return {"data check",
+          "count a data set's boxes and find its faults and leaks",
+          "DATA",
+          {{"imgsz", "N|WxH", "the input size at which boxes are measured (default 640)"},
+           {"out", "DIR", "a new folder for a contact sheet and the JSON report"}},
+          run_data_check};
+}
+
 }  // namespace floret::cli

@@ -1,8 +1,8 @@
-#include "command.hpp"
+#include "apps/floret/commands.hpp"
+#include "apps/floret/only_positional.hpp"
 #include "core/error.hpp"
-#include "data/convert.hpp"
-#include "data/tokens.hpp"
-#include "only_positional.hpp"
+#include "dataset/convert/convert.hpp"
+#include "formats/tokens.hpp"
 
 namespace floret::cli {
 namespace {
@@ -32,16 +32,18 @@ int run_data_convert(const Arguments& arguments) {
   return 0;
 }
 
-const Registration data_convert_command{
-    {"data convert",
-     "copy Pascal VOC, COCO or LabelMe annotations into a YOLO data set",
-     "SOURCE",
-     {{"out", "DIR", "a new or empty folder"},
-      {"images", "DIR", "where the images are (default: in and below the source's folder)"},
-      {"names", "FILE", "class names, one a line, in the order to number them"},
-      {"exif", "VIEW", "how the tool showed photos that EXIF turns: upright or stored (default: auto)"},
-      {"iscrowd", "MEANING", "what COCO's iscrowd marks: regions or objects (default: auto)"}},
-     run_data_convert}};
-
 }  // namespace
+
+Command data_convert_command() {
+  return {"data convert",
+          "copy Pascal VOC, COCO or LabelMe annotations into a YOLO data set",
+          "SOURCE",
+          {{"out", "DIR", "a new or empty folder"},
+           {"images", "DIR", "where the images are (default: in and below the source's folder)"},
+           {"names", "FILE", "class names, one a line, in the order to number them"},
+           {"exif", "VIEW", "how the tool showed photos that EXIF turns: upright or stored (default: auto)"},
+           {"iscrowd", "MEANING", "what COCO's iscrowd marks: regions or objects (default: auto)"}},
+          run_data_convert};
+}
+
 }  // namespace floret::cli

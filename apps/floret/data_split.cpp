@@ -1,5 +1,5 @@
-#include "command.hpp"
-#include "data/split.hpp"
+#include "apps/floret/commands.hpp"
+#include "dataset/split/split.hpp"
 
 namespace floret::cli {
 namespace {
@@ -15,16 +15,18 @@ int run_data_split(const Arguments& arguments) {
   return 0;
 }
 
-const Registration data_split_command{
-    {"data split",
-     "copy data sets into train, val and test splits without leaks",
-     "DATA...",
-     {{"out", "DIR", "a new or empty folder"},
-      {"ratio", "A:B[:C]", "shares of train, val and test (default 8:1:1)"},
-      {"group", "REGEX", "keep images together whose file names give the same match, such as '^[^_]+'"},
-      {"allow-same-scene", "", "let second shots of a scene lie in different splits, as a fixed camera needs"},
-      {"seed", "N", "the same seed gives the same splits (default 0)"}},
-     run_data_split}};
-
 }  // namespace
+
+Command data_split_command() {
+  return {"data split",
+          "copy data sets into train, val and test splits without leaks",
+          "DATA...",
+          {{"out", "DIR", "a new or empty folder"},
+           {"ratio", "A:B[:C]", "shares of train, val and test (default 8:1:1)"},
+           {"group", "REGEX", "keep images together whose file names give the same match, such as '^[^_]+'"},
+           {"allow-same-scene", "", "let second shots of a scene lie in different splits, as a fixed camera needs"},
+           {"seed", "N", "the same seed gives the same splits (default 0)"}},
+          run_data_split};
+}
+
 }  // namespace floret::cli

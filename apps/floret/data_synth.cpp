@@ -1,7 +1,7 @@
-#include "command.hpp"
+#include "apps/floret/commands.hpp"
+#include "apps/floret/number_pair.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "number_pair.hpp"
 #include "synth/photos.hpp"
 #include "synth/rows.hpp"
 
@@ -42,16 +42,19 @@ int run_data_synth(const Arguments& arguments) {
   return 0;
 }
 
-const Registration data_synth_command{{"data synth",
-                                       "render a synthetic safflower data set",
-                                       "",
-                                       {{"out", "DIR", "a new or empty folder"},
-                                        {"images", "N", "images in all, split 8 : 1 : 1 (default 600)"},
-                                        {"imgsz", "N|WxH", "image size (default 160)"},
-                                        {"rig", "RIG", "render stereo frames for this rig to scan instead"},
-                                        {"rows", "N", "with --rig: scan cycles (default 1)"},
-                                        {"seed", "N", "the same seed gives the same set (default 0)"}},
-                                       run_data_synth}};
-
 }  // namespace
+
+Command data_synth_command() {
+  return {"data synth",
+          "render a synthetic safflower data set",
+          "",
+          {{"out", "DIR", "a new or empty folder"},
+           {"images", "N", "images in all, split 8 : 1 : 1 (default 600)"},
+           {"imgsz", "N|WxH", "image size (default 160)"},
+           {"rig", "RIG", "render stereo frames for this rig to scan instead"},
+           {"rows", "N", "with --rig: scan cycles (default 1)"},
+           {"seed", "N", "the same seed gives the same set (default 0)"}},
+          run_data_synth};
+}
+
 }  // namespace floret::cli

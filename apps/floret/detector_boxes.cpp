@@ -1,5 +1,5 @@
+#include "apps/floret/positioning.hpp"
 #include "core/error.hpp"
-#include "positioning.hpp"
 
 #ifdef FLORET_NETWORKS
 #include <floret/detector.hpp>

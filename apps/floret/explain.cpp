@@ -1,6 +1,7 @@
+#include "apps/floret/commands.hpp"
+#include "apps/floret/network_options.hpp"
 #include "core/error.hpp"
-#include "media/explain_sources.hpp"
-#include "network_options.hpp"
+#include "eval/explain_sources.hpp"
 
 namespace floret::cli {
 namespace {
@@ -25,15 +26,17 @@ int run_explain(const Arguments& arguments) {
   return 0;
 }
 
-const Registration explain_command{
-    {"explain", "draw heat maps of where models find their evidence", "SOURCE...",
-     options_with(
-         {{"weights", "W", "a model; repeat it to set several side by side"},
-          {"layer", "L", "an index or a role from 'floret info'; may be repeated; by default the head's inputs"},
-          {"class", "C", "a name or a number; by default any"},
-          {"out", "DIR", "a new folder for the pictures and report.html"}},
-         explain_shorthands),
-     run_explain}};
-
 }  // namespace
+
+Command explain_command() {
+  return {"explain", "draw heat maps of where models find their evidence", "SOURCE...",
+          options_with(
+              {{"weights", "W", "a model; repeat it to set several side by side"},
+               {"layer", "L", "an index or a role from 'floret info'; may be repeated; by default the head's inputs"},
+               {"class", "C", "a name or a number; by default any"},
+               {"out", "DIR", "a new folder for the pictures and report.html"}},
+              explain_shorthands),
+          run_explain};
+}
+
 }  // namespace floret::cli

@@ -1,8 +1,9 @@
-#include "export/export.hpp"
+#include <floret/export.hpp>
 
+#include "apps/floret/commands.hpp"
+#include "apps/floret/network_options.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "network_options.hpp"
 
 namespace floret::cli {
 namespace {
@@ -41,16 +42,18 @@ int run_export(const Arguments& arguments) {
   return 0;
 }
 
-const Registration export_command{
-    {"export", "write a model as ONNX or safetensors, or calibrate it for int8", "",
-     options_with({weights_option,
-                   {"format", "F", "onnx, safetensors or int8"},
-                   {"out", "FILE", "a new file"},
-                   {"data", "D", "int8: the data set to calibrate and score on"},
-                   {"dynamic", "", "onnx: leave the batch size, the height and the width open"},
-                   {"half", "", "safetensors: store fp16"}},
-                  export_shorthands),
-     run_export}};
-
 }  // namespace
+
+Command export_command() {
+  return {"export", "write a model as ONNX or safetensors, or calibrate it for int8", "",
+          options_with({weights_option,
+                        {"format", "F", "onnx, safetensors or int8"},
+                        {"out", "FILE", "a new file"},
+                        {"data", "D", "int8: the data set to calibrate and score on"},
+                        {"dynamic", "", "onnx: leave the batch size, the height and the width open"},
+                        {"half", "", "safetensors: store fp16"}},
+                       export_shorthands),
+          run_export};
+}
+
 }  // namespace floret::cli

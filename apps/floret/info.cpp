@@ -1,11 +1,13 @@
+#include <floret/settings.hpp>
+#include <floret/train_options.hpp>
+
 #include <fmt/ranges.h>
 
+#include "apps/floret/commands.hpp"
+#include "apps/floret/network_options.hpp"
 #include "core/error.hpp"
-#include "core/shipped.hpp"
 #include "core/text.hpp"
-#include "infer/model_info.hpp"
-#include "network_options.hpp"
-#include "train/train_options.hpp"
+#include "eval/model_info.hpp"
 
 namespace floret::cli {
 namespace {
@@ -51,8 +53,11 @@ int run_info(const Arguments& arguments) {
   return 0;
 }
 
-const Registration info_command{{"info", "show a model's layers, parameters and GFLOPs", "",
-                                 options_with({model_option, weights_option}, info_shorthands), run_info}};
-
 }  // namespace
+
+Command info_command() {
+  return {"info", "show a model's layers, parameters and GFLOPs", "",
+          options_with({model_option, weights_option}, info_shorthands), run_info};
+}
+
 }  // namespace floret::cli

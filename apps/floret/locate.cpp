@@ -1,11 +1,12 @@
 #include <algorithm>
 
+#include "apps/floret/commands.hpp"
+#include "apps/floret/positioning.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "metrics/statistics.hpp"
-#include "positioning.hpp"
 #include "robot/pictures.hpp"
 #include "robot/score.hpp"
 #include "stereo/depth_maps.hpp"
@@ -84,16 +85,19 @@ int run_locate(const Arguments& arguments) {
   return 0;
 }
 
-const Registration locate_command{
-    {"locate", "find the positions of the targets in a stereo pair", "",
-     with_rig_options(with_box_options({{"left", "L", "the left image, as the camera gives it"},
-                                        {"right", "R", "the right image"},
-                                        {"depth", "FILE", "or the left image's depth, float or 16-bit"},
-                                        {"depth-unit", "mm|m|X", "of that image, or X mm for one count (default mm)"},
-                                        {"rail-pulses", "N", "the rail's position from home (default 0)"},
-                                        {"truth", "FILE", "score against true positions, one for each box"},
-                                        {"out", "DIR", "a new or empty folder for pictures"}})),
-     run_locate}};
-
 }  // namespace
+
+Command locate_command() {
+  return {
+      "locate", "find the positions of the targets in a stereo pair", "",
+      with_rig_options(with_box_options({{"left", "L", "the left image, as the camera gives it"},
+                                         {"right", "R", "the right image"},
+                                         {"depth", "FILE", "or the left image's depth, float or 16-bit"},
+                                         {"depth-unit", "mm|m|X", "of that image, or X mm for one count (default mm)"},
+                                         {"rail-pulses", "N", "the rail's position from home (default 0)"},
+                                         {"truth", "FILE", "score against true positions, one for each box"},
+                                         {"out", "DIR", "a new or empty folder for pictures"}})),
+      run_locate};
+}
+
 }  // namespace floret::cli

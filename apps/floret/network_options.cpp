@@ -1,4 +1,4 @@
-#include "network_options.hpp"
+#include "apps/floret/network_options.hpp"
 
 namespace floret::cli {
 

@@ -2,8 +2,9 @@
 
 // Options that the commands which run a network share. Each is a short spelling of a setting.
 
-#include "command.hpp"
-#include "core/settings.hpp"
+#include <floret/settings.hpp>
+
+#include "apps/floret/command.hpp"
 
 namespace floret::cli {
 

@@ -2,7 +2,7 @@
 
 #include <opencv2/core/types.hpp>
 
-#include "command.hpp"
+#include "apps/floret/command.hpp"
 
 namespace floret::cli {
 

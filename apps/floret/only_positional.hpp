@@ -1,6 +1,6 @@
 #pragma once
 
-#include "command.hpp"
+#include "apps/floret/command.hpp"
 #include "core/error.hpp"
 
 namespace floret::cli {

@@ -1,4 +1,4 @@
-#include "other_names.hpp"
+#include "apps/floret/other_names.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,9 +1,9 @@
-#include "positioning.hpp"
+#include "apps/floret/positioning.hpp"
 
+#include "apps/floret/number_pair.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "data/tokens.hpp"
-#include "number_pair.hpp"
+#include "formats/tokens.hpp"
 #include "stereo/boxes_file.hpp"
 #include "stereo/rig_file.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <floret/scan.hpp>
 
-#include "command.hpp"
+#include "apps/floret/command.hpp"
 
 namespace floret::cli {
 

@@ -2,12 +2,13 @@
 
 #include <map>
 
+#include "apps/floret/commands.hpp"
+#include "apps/floret/network_options.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "infer/detector_settings.hpp"
-#include "media/predict_sources.hpp"
-#include "network_options.hpp"
+#include "eval/detector_settings.hpp"
+#include "runtime/predict/predict_sources.hpp"
 
 namespace floret::cli {
 namespace {
@@ -47,13 +48,16 @@ int run_predict(const Arguments& arguments) {
   return 0;
 }
 
-const Registration predict_command{
-    {"predict", "find targets in images, folders and videos", "SOURCE...",
-     options_with({weights_option,
-                   {"out", "DIR", "a new folder for the results"},
-                   {"save", "KINDS", "what goes there, of pictures,labels,scores,json; by default all but scores"}},
-                  predict_shorthands),
-     run_predict}};
-
 }  // namespace
+
+Command predict_command() {
+  return {
+      "predict", "find targets in images, folders and videos", "SOURCE...",
+      options_with({weights_option,
+                    {"out", "DIR", "a new folder for the results"},
+                    {"save", "KINDS", "what goes there, of pictures,labels,scores,json; by default all but scores"}},
+                   predict_shorthands),
+      run_predict};
+}
+
 }  // namespace floret::cli

@@ -1,7 +1,8 @@
-#include "network_options.hpp"
-#include "only_positional.hpp"
-#include "report/comparison_formats.hpp"
-#include "sweep/sweep.hpp"
+#include <floret/sweep.hpp>
+
+#include "apps/floret/commands.hpp"
+#include "apps/floret/network_options.hpp"
+#include "apps/floret/only_positional.hpp"
 
 namespace floret::cli {
 namespace {
@@ -14,17 +15,19 @@ int run_report(const Arguments& arguments) {
   options.runtime.declare(table);
   assign_all(table, arguments, report_shorthands);
   options.retime |= !assignments(arguments, report_shorthands).empty();
-  const Comparison comparison = report_sweep(only_positional(arguments, "a sweep's folder"), options);
-  print_result(arguments, to_json(comparison), to_terminal(comparison));
+  const SweepReport report = report_sweep(only_positional(arguments, "a sweep's folder"), options);
+  print_result(arguments, report.json, report.table);
   return 0;
 }
 
-const Registration report_command{
-    {"report", "write a sweep's tables as Markdown, CSV, LaTeX and HTML", "DIR",
-     options_with({{"retime", "", "time the rows again, as naming a device or a precision also does"},
-                   {"data", "D", "where the data set is, if it has moved; timing needs its images"}},
-                  report_shorthands),
-     run_report}};
-
 }  // namespace
+
+Command report_command() {
+  return {"report", "write a sweep's tables as Markdown, CSV, LaTeX and HTML", "DIR",
+          options_with({{"retime", "", "time the rows again, as naming a device or a precision also does"},
+                        {"data", "D", "where the data set is, if it has moved; timing needs its images"}},
+                       report_shorthands),
+          run_report};
+}
+
 }  // namespace floret::cli

@@ -1,9 +1,10 @@
 #include <floret/devices.hpp>
 #include <floret/recording.hpp>
 
-#include "cancel_on_signal.hpp"
+#include "apps/floret/cancel_on_signal.hpp"
+#include "apps/floret/commands.hpp"
+#include "apps/floret/scan_report.hpp"
 #include "core/error.hpp"
-#include "scan_report.hpp"
 #include "stereo/geometry.hpp"
 
 namespace floret::cli {
@@ -86,20 +87,23 @@ int run_scan(const Arguments& arguments) {
   return 0;
 }
 
-const Registration scan_command{{"scan", "scan a row from a rig's stops and send its flowers to the arm", "SOURCE",
-                                 with_rig_options(with_box_options(
-                                     {{"right", "SOURCE", "the right eye, if SOURCE holds only the left one"},
-                                      {"depth", "DIR", "or the left eye's depth images"},
-                                      {"depth-unit", "mm|m|X", "of those, or X mm for one count (default mm)"},
-                                      {"can", "IFACE|FILE", "a SocketCAN interface, or a candump log to append to"},
-                                      {"rail", "PORT", "the serial port of the rail's controller"},
-                                      {"cycles", "N", "how many to run (default: 1 live, or all of a recording)"},
-                                      {"check", "", "test the rig, and send no target"},
-                                      {"record", "DIR", "a new or empty folder to keep the cycles in, for `scan DIR`"},
-                                      {"record-gb", "X", "the most that it holds; the oldest go first (default 2)"},
-                                      {"truth", "FILE", "score against true positions"},
-                                      {"out", "DIR", "a new or empty folder for pictures"}})),
-                                 run_scan}};
-
 }  // namespace
+
+Command scan_command() {
+  return {"scan", "scan a row from a rig's stops and send its flowers to the arm", "SOURCE",
+          with_rig_options(
+              with_box_options({{"right", "SOURCE", "the right eye, if SOURCE holds only the left one"},
+                                {"depth", "DIR", "or the left eye's depth images"},
+                                {"depth-unit", "mm|m|X", "of those, or X mm for one count (default mm)"},
+                                {"can", "IFACE|FILE", "a SocketCAN interface, or a candump log to append to"},
+                                {"rail", "PORT", "the serial port of the rail's controller"},
+                                {"cycles", "N", "how many to run (default: 1 live, or all of a recording)"},
+                                {"check", "", "test the rig, and send no target"},
+                                {"record", "DIR", "a new or empty folder to keep the cycles in, for `scan DIR`"},
+                                {"record-gb", "X", "the most that it holds; the oldest go first (default 2)"},
+                                {"truth", "FILE", "score against true positions"},
+                                {"out", "DIR", "a new or empty folder for pictures"}})),
+          run_scan};
+}
+
 }  // namespace floret::cli

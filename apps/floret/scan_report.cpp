@@ -1,10 +1,10 @@
-#include "scan_report.hpp"
+#include "apps/floret/scan_report.hpp"
 
 #include <algorithm>
 
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "robot/pictures.hpp"
 
 namespace floret::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "positioning.hpp"
+#include "apps/floret/positioning.hpp"
 #include "robot/score.hpp"
 
 namespace floret::cli {

@@ -1,11 +1,13 @@
+#include <floret/export.hpp>
+#include <floret/train_options.hpp>
+
 #include <fmt/format.h>
 
+#include "apps/floret/commands.hpp"
+#include "apps/floret/network_options.hpp"
 #include "core/text.hpp"
+#include "eval/detector_settings.hpp"
 #include "eval/grad_cam.hpp"
-#include "export/export.hpp"
-#include "infer/detector_settings.hpp"
-#include "network_options.hpp"
-#include "train/train_options.hpp"
 
 namespace floret::cli {
 namespace {
@@ -34,11 +36,14 @@ int run_settings(const Arguments& arguments) {
   return 0;
 }
 
-const Registration settings_command{{"settings",
-                                     "list every setting that --set takes",
-                                     "",
-                                     {{"markdown", "", "print a Markdown table"}},
-                                     run_settings}};
-
 }  // namespace
+
+Command settings_command() {
+  return {"settings",
+          "list every setting that --set takes",
+          "",
+          {{"markdown", "", "print a Markdown table"}},
+          run_settings};
+}
+
 }  // namespace floret::cli

@@ -1,17 +1,17 @@
-#include "sweep/sweep.hpp"
+#include <floret/sweep.hpp>
 
 #include <fmt/ranges.h>
 
+#include "apps/floret/commands.hpp"
+#include "apps/floret/only_positional.hpp"
+#include "apps/floret/training_options.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "data/tokens.hpp"
-#include "only_positional.hpp"
-#include "ops/cuda.hpp"
-#include "ops/runtime.hpp"
-#include "report/comparison_formats.hpp"
+#include "device/cuda.hpp"
+#include "device/runtime.hpp"
+#include "formats/tokens.hpp"
 #include "sweep/slurm.hpp"
 #include "sweep/sweep_plan.hpp"
-#include "training_options.hpp"
 
 namespace floret::cli {
 namespace {
@@ -75,11 +75,11 @@ int run_sweep(const Arguments& arguments) {
   const SweepOptions options = sweep_options(arguments);
   if (arguments.has("slurm")) return write_sbatch(arguments, options);
   const SweepSummary summary = sweep(options, stop_on_signal);
-  if (!summary.comparison) {
+  if (!summary.report) {
     log_info("Interrupted. The same command continues it.");
     return 1;
   }
-  Json json = to_json(*summary.comparison);
+  Json json = summary.report->json;
   json.update({{"trained", summary.trained},
                {"reused", summary.reused},
                {"failures", summary.failures},
@@ -88,29 +88,31 @@ int run_sweep(const Arguments& arguments) {
                {"images_per_second", summary.images / summary.seconds}});
   print_result(arguments, json,
                fmt::format("{}\nTrained {} runs and reused {} in {:.0f} s, at {:.1f} images/s in all. See {}.\n",
-                           to_terminal(*summary.comparison), summary.trained, summary.reused, summary.seconds,
+                           summary.report->table, summary.trained, summary.reused, summary.seconds,
                            summary.images / summary.seconds, (options.folder / "report.html").string()));
   if (summary.failures.empty()) return 0;
   throw std::runtime_error(
       fmt::format("{} runs failed:\n{}", summary.failures.size(), fmt::join(summary.failures, "\n")));
 }
 
-const Registration sweep_command{
-    {"sweep", "train an ablation's rows with several seeds, and compare them",
-     "wed-ablation|wed-grid|box-losses|cbam|yolov5-scales|FILE",
-     options_with({data_option,
-                   {"out", "DIR", "the sweep's folder; the runs that it already has are reused"},
-                   model_option,
-                   recipe_option,
-                   weights_option,
-                   {"seeds", "LIST", "such as 0,1,2"},
-                   {"seed", "N", "one seed alone, which gives no intervals"},
-                   {"jobs", "N", "runs at a time; by default one for each device"},
-                   {"devices", "LIST", "such as cuda:0,cuda:1"},
-                   {"shard", "I/N", "train only share I of N, beside other processes with the same folder"},
-                   {"slurm", "N", "check the sweep and write an sbatch script of N tasks, without training"}},
-                  sweep_shorthands),
-     run_sweep}};
-
 }  // namespace
+
+Command sweep_command() {
+  return {"sweep", "train an ablation's rows with several seeds, and compare them",
+          "wed-ablation|wed-grid|box-losses|cbam|yolov5-scales|FILE",
+          options_with({data_option,
+                        {"out", "DIR", "the sweep's folder; the runs that it already has are reused"},
+                        model_option,
+                        recipe_option,
+                        weights_option,
+                        {"seeds", "LIST", "such as 0,1,2"},
+                        {"seed", "N", "one seed alone, which gives no intervals"},
+                        {"jobs", "N", "runs at a time; by default one for each device"},
+                        {"devices", "LIST", "such as cuda:0,cuda:1"},
+                        {"shard", "I/N", "train only share I of N, beside other processes with the same folder"},
+                        {"slurm", "N", "check the sweep and write an sbatch script of N tasks, without training"}},
+                       sweep_shorthands),
+          run_sweep};
+}
+
 }  // namespace floret::cli

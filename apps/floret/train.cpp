@@ -1,8 +1,10 @@
+#include <floret/train.hpp>
+
+#include "apps/floret/commands.hpp"
+#include "apps/floret/training_options.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "metrics/summary.hpp"
-#include "train/trainer.hpp"
-#include "training_options.hpp"
 
 namespace floret::cli {
 namespace {
@@ -15,14 +17,14 @@ TrainSummary start_run(const Arguments& arguments) {
       options_for(arguments.text("model", ""), arguments.text("weights", ""), arguments.text("recipe", "default"));
   assign_all(options.settings(), arguments, train_shorthands);
   if (options.data.empty()) reject("--data is required");
-  return train(options, arguments.text("out"), stop_on_signal);
+  return train(options, arguments.text("out"), {.should_stop = stop_on_signal});
 }
 
 TrainSummary resume_run(const Arguments& arguments) {
   for (const char* name : {"model", "recipe", "out"})
     if (arguments.has(name))
       reject("--{} does not go with --resume; a resumed run keeps its settings and its folder", name);
-  return resume(arguments.text("resume"), assignments(arguments, train_shorthands), stop_on_signal);
+  return resume(arguments.text("resume"), assignments(arguments, train_shorthands), {.should_stop = stop_on_signal});
 }
 
 int run_train(const Arguments& arguments) {
@@ -49,13 +51,16 @@ int run_train(const Arguments& arguments) {
   return 0;
 }
 
-const Registration train_command{{"train", "train a detector, or resume a run", "",
-                                  options_with({model_option,
-                                                recipe_option,
-                                                {"out", "DIR", "a new folder for the run"},
-                                                {"resume", "DIR", "continue the run in this folder"}},
-                                               train_shorthands),
-                                  run_train}};
-
 }  // namespace
+
+Command train_command() {
+  return {"train", "train a detector, or resume a run", "",
+          options_with({model_option,
+                        recipe_option,
+                        {"out", "DIR", "a new folder for the run"},
+                        {"resume", "DIR", "continue the run in this folder"}},
+                       train_shorthands),
+          run_train};
+}
+
 }  // namespace floret::cli

@@ -1,4 +1,4 @@
-#include "training_options.hpp"
+#include "apps/floret/training_options.hpp"
 
 #include <atomic>
 #include <csignal>

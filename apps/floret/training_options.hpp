@@ -2,7 +2,7 @@
 
 // What `train` and `sweep` share.
 
-#include "network_options.hpp"
+#include "apps/floret/network_options.hpp"
 
 namespace floret::cli {
 

@@ -1,6 +1,8 @@
-#include "eval/validation.hpp"
+#include <floret/validate.hpp>
+
+#include "apps/floret/commands.hpp"
+#include "apps/floret/network_options.hpp"
 #include "metrics/summary.hpp"
-#include "network_options.hpp"
 
 namespace floret::cli {
 namespace {
@@ -25,17 +27,19 @@ int run_val(const Arguments& arguments) {
   return 0;
 }
 
-const Registration val_command{
-    {"val", "score a model, or another detector's results, on a data set", "",
-     options_with({data_option,
-                   weights_option,
-                   {"detections", "FILE", "score these COCO results instead of a model"},
-                   {"coco-labels", "FILE", "the COCO file that defines their image and category ids"},
-                   {"split", "NAME", "train, val (the default) or test"},
-                   {"tags", "FILE", "a CSV table of images and their tags, by which to split the scores"},
-                   {"out", "DIR", "a new folder for the scores, a page about them, and COCO files"}},
-                  val_shorthands),
-     run_val}};
-
 }  // namespace
+
+Command val_command() {
+  return {"val", "score a model, or another detector's results, on a data set", "",
+          options_with({data_option,
+                        weights_option,
+                        {"detections", "FILE", "score these COCO results instead of a model"},
+                        {"coco-labels", "FILE", "the COCO file that defines their image and category ids"},
+                        {"split", "NAME", "train, val (the default) or test"},
+                        {"tags", "FILE", "a CSV table of images and their tags, by which to split the scores"},
+                        {"out", "DIR", "a new folder for the scores, a page about them, and COCO files"}},
+                       val_shorthands),
+          run_val};
+}
+
 }  // namespace floret::cli

@@ -1,32 +1,32 @@
 #include "bench/bench.hpp"
 
+#include <floret/detector.hpp>
+#include <floret/settings.hpp>
+
 #include <fmt/ranges.h>
 
-#include <floret/detector.hpp>
-
-#include "bench/workbench.hpp"
+#include "bench/bench_inputs.hpp"
 #include "core/error.hpp"
-#include "core/shipped.hpp"
 #include "core/text.hpp"
-#include "data/image.hpp"
-#include "infer/model_info.hpp"
+#include "eval/model_info.hpp"
+#include "image/image.hpp"
 
 namespace floret {
 namespace {
 
-using Words = Workbench::Words;
+using Words = BenchInputs::Words;
 
 /// `measure` fills in the figures.
 struct BenchCase {
   std::string group, name, unit;
-  std::function<void(Workbench&, BenchResult&)> measure;
+  std::function<void(BenchInputs&, BenchResult&)> measure;
 };
 
 void set_floor(BenchResult& result, const char* kind, double milliseconds) {
   result.floor = kind, result.floor_milliseconds = milliseconds;
 }
 
-double start_up_milliseconds(Workbench& bench) { return bench.milliseconds_of({"settings"}); }
+double start_up_milliseconds(BenchInputs& bench) { return bench.milliseconds_of({"settings"}); }
 
 struct TrainingLoad {
   std::string model = "yolov8n", recipe = "upstream", setting = "train.seed=0";
@@ -35,7 +35,7 @@ struct TrainingLoad {
 
 /// The second epoch is timed, as `train` itself reports it.
 BenchCase training_case(const std::string& name, const TrainingLoad& load) {
-  return {"train", name, "image", [load](Workbench& bench, BenchResult& result) {
+  return {"train", name, "image", [load](BenchInputs& bench, BenchResult& result) {
             const int images =
                 std::max(load.batch, 16 * 640 * 640 / (load.side * load.side)) * (bench.is_on_gpu() ? 50 : 1);
             const Json summary = bench.run(bench.on_runtime({"train",
@@ -80,13 +80,13 @@ void add_training(std::vector<BenchCase>& cases) {
 }
 
 /// The floor counts the dense head, though the CPU computes boxes only where a score passes.
-double inference_floor(Workbench& bench, std::optional<cv::Size> input = {}) {
+double inference_floor(BenchInputs& bench, std::optional<cv::Size> input = {}) {
   return bench.arithmetic_milliseconds(describe_weights(bench.weights(), input).gflops);
 }
 
 BenchCase detector_case(const char* group, const std::string& name, cv::Size size, DetectorOptions options,
                         cv::Size input, int passes = 1) {
-  return {group, name, "image", [=](Workbench& bench, BenchResult& result) mutable {
+  return {group, name, "image", [=](BenchInputs& bench, BenchResult& result) mutable {
             const RuntimeOptions& runtime = bench.options().runtime;
             options.device = runtime.device, options.precision = runtime.precision, options.path = runtime.path;
             const cv::Mat image = bench.collage(size);
@@ -111,7 +111,7 @@ void add_detector(std::vector<BenchCase>& cases) {
       detector_case("tile", "24 megapixels", {6000, 4000}, {.input_size = square, .tile = 640}, square, 12 * 8));
 }
 
-std::vector<fs::path> images_of(Workbench& bench, const Words& splits) {
+std::vector<fs::path> images_of(BenchInputs& bench, const Words& splits) {
   std::vector<fs::path> files;
   for (const std::string& split : splits)
     for (const Sample& sample : bench.dataset().splits.at(split)) files.push_back(sample.image);
@@ -120,7 +120,7 @@ std::vector<fs::path> images_of(Workbench& bench, const Words& splits) {
 
 /// A whole command over the validation images, start-up included.
 BenchCase scoring_case(const char* group, const char* name, const std::optional<std::string>& out) {
-  return {group, name, "image", [=](Workbench& bench, BenchResult& result) {
+  return {group, name, "image", [=](BenchInputs& bench, BenchResult& result) {
             const std::vector<fs::path> images = images_of(bench, {"val"});
             Words words{"val", "--data", bench.data()};
             if (result.group == "files") {
@@ -134,16 +134,16 @@ BenchCase scoring_case(const char* group, const char* name, const std::optional<
 }
 
 /// A whole command whose floor is that of starting the program.
-BenchCase command_case(const char* group, const char* name, const std::function<Words(Workbench&)>& words,
+BenchCase command_case(const char* group, const char* name, const std::function<Words(BenchInputs&)>& words,
                        const std::optional<std::string>& out = {}) {
-  return {group, name, "call", [=](Workbench& bench, BenchResult& result) {
+  return {group, name, "call", [=](BenchInputs& bench, BenchResult& result) {
             result.milliseconds = bench.milliseconds_of(words(bench), out);
             set_floor(result, "start-up", start_up_milliseconds(bench));
           }};
 }
 
 /// The data as a COCO file beside its images.
-Words conversion(Workbench& bench) {
+Words conversion(BenchInputs& bench) {
   const fs::path scored = bench.new_path();
   bench.run(
       {"val", "--data", bench.data(), "--split", "train", "--detections", bench.write(".json", "[]"), "--out", scored});
@@ -152,22 +152,22 @@ Words conversion(Workbench& bench) {
 
 void add_data(std::vector<BenchCase>& cases) {
   for (const std::string command : {"check", "split", "augment", "convert"}) {
-    cases.push_back({"data", command, "image", [command](Workbench& bench, BenchResult& result) {
+    cases.push_back({"data", command, "image", [command](BenchInputs& bench, BenchResult& result) {
                        const auto images =
                            images_of(bench, command == "convert" ? Words{"train"} : Words{"train", "val"});
                        const Words words =
                            command == "convert" ? conversion(bench) : Words{"data", command, bench.data()};
                        result.milliseconds = bench.milliseconds_of(words, "") / images.size();
-                       set_floor(result, "decoding", Workbench::decoding_milliseconds(images) / images.size());
+                       set_floor(result, "decoding", BenchInputs::decoding_milliseconds(images) / images.size());
                      }});
   }
-  cases.push_back({"data", "synth", "image", [](Workbench& bench, BenchResult& result) {
+  cases.push_back({"data", "synth", "image", [](BenchInputs& bench, BenchResult& result) {
                      result.milliseconds =
                          bench.milliseconds_of({"data", "synth", "--images", "40", "--imgsz", "640"}, "") / 40;
                    }});
 }
 
-Words report_of_grid(Workbench& bench) {
+Words report_of_grid(BenchInputs& bench) {
   const fs::path folder = bench.new_path();
   bench.run(bench.on_runtime({"sweep", "wed-grid", "--data", bench.repeated_set(2, 5), "--epochs", "1", "--imgsz", "64",
                               "--seeds", "0,1", "--set", "model.width=0.125", "--out", folder}));
@@ -183,7 +183,7 @@ std::vector<BenchCase> all_cases() {
   cases.push_back(scoring_case("files", "predict", {}));
   cases.push_back(scoring_case("files", "predict, saving everything", ""));
   for (const char* format : {"onnx", "safetensors", "int8"}) {
-    const auto words = [format](Workbench& bench) {
+    const auto words = [format](BenchInputs& bench) {
       Words all{"export", "--weights", bench.weights(), "--format", format};
       if (all.back() == "int8") all.insert(all.end(), {"--data", bench.data()});
       return all;
@@ -191,14 +191,14 @@ std::vector<BenchCase> all_cases() {
     cases.push_back(command_case("export", format, words, ".model"));
   }
   add_data(cases);
-  cases.push_back({"locate", "30 boxes; the peer is SGBM", "pair", [](Workbench& bench, BenchResult& result) {
+  cases.push_back({"locate", "30 boxes; the peer is SGBM", "pair", [](BenchInputs& bench, BenchResult& result) {
                      const Json times = bench.run({"bench", "locate"})["wall"];
                      result.milliseconds = times["locate_ms"],
                      result.peer_milliseconds = times["sgbm_ms"].get<double>();
                    }});
   cases.push_back(command_case("report", "16 rows", report_of_grid));
   const auto on_one_image = [](const char* command) {
-    return [command](Workbench& bench) {
+    return [command](BenchInputs& bench) {
       return bench.on_runtime({command, "--weights", bench.weights(), images_of(bench, {"val"})[0]});
     };
   };
@@ -227,7 +227,7 @@ std::string run_bench(const BenchOptions& options, const std::function<void(cons
   });
   if (cases.empty()) reject("no case has '{}' in its name", printable(options.only));
 
-  Workbench bench(options);
+  BenchInputs bench(options);
   for (const BenchCase& one : cases) {
     BenchResult result{one.group, one.name, one.unit};
     try {

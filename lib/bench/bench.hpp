@@ -1,10 +1,11 @@
 #pragma once
 
+#include <floret/runtime.hpp>
+
 #include <functional>
 #include <optional>
 
 #include "core/files.hpp"
-#include "ops/runtime_options.hpp"
 
 namespace floret {
 

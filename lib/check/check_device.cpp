@@ -1,12 +1,14 @@
 #include "check/check_device.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "check/kernel_checks.hpp"
 #include "check/network_checks.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "ops/streams.hpp"
+#include "device/streams.hpp"
+#include "nn/families.hpp"
 
 namespace floret {
 namespace {
@@ -92,15 +94,15 @@ void carry_out(const PlannedCheck& planned, at::Device device, DeviceCheck& resu
 TrainOptions small_check_run() { return {.batch = 4, .input_size = {128, 128}}; }
 
 std::vector<TrainOptions> models_with_everything() {
-  TrainOptions v8 = small_check_run();
-  v8.model = {.width = 0.125, .p2 = true, .backbone_block = "c2f-ema", .upsample = "dysample", .ema_groups = 4};
-  v8.loss.box = "wiou3";
-  // At this width some maps have a number of channels that 16-byte accesses cannot take.
-  TrainOptions v5 = small_check_run();
-  v5.model = {.family = "v5", .width = 0.0625, .attention = "cbam"};
-  std::vector<TrainOptions> runs{v8, v5};
-  // The other box losses add only a check of the loss, since a family's networks are checked once.
-  for (const char* box : {"ciou", "eiou", "siou"}) runs.emplace_back(v8).loss.box = box;
+  TrainOptions wide = small_check_run();
+  wide.model = {.width = 0.125, .p2 = true, .backbone_block = "c2f-ema", .upsample = "dysample", .ema_groups = 4};
+  wide.loss.box = "wiou3";
+  std::vector<TrainOptions> runs{wide};
+  // A family's networks are checked once, in its first run. At this width some maps have a number of channels that
+  // 16-byte accesses cannot take.
+  for (const nn::Family& family : nn::families() | std::views::drop(1))
+    runs.emplace_back(small_check_run()).model = {.family = family.name, .width = 0.0625, .attention = "cbam"};
+  for (const char* box : {"ciou", "eiou", "siou"}) runs.emplace_back(wide).loss.box = box;
   return runs;
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <floret/train_options.hpp>
+
 #include <functional>
 
-#include "train/device_report.hpp"
-#include "train/train_options.hpp"
+#include "device/device_report.hpp"
 
 namespace floret {
 

@@ -30,10 +30,24 @@ Tensor flat(const std::vector<Tensor>& tensors) {
   return at::cat(rows);
 }
 
+/// What the network gives its loss for one of the run's batches, with zeros for values.
+nn::RawOutput output_shapes(const nn::Network& network, const TrainOptions& run) {
+  const nn::Head& head = network.head();
+  std::vector<Tensor> maps;
+  for (const int channels : {head.layout().box_channels, head.layout().score_channels()}) {
+    if (channels == 0) continue;
+    for (const int stride : head.strides())
+      maps.push_back(at::zeros({run.batch, channels, run.input_size.height / stride, run.input_size.width / stride}));
+  }
+  return head.assemble(maps);
+}
+
 class NormAndResidual : public nn::Block {
  public:
   explicit NormAndResidual(int channels) : norm_(add<nn::BatchNorm>("bn", channels, 1e-3, 0.5)) {}
-  Tensor forward(const Tensor& x) override { return norm_->forward(norm_->forward(x, true), true, {.residual = x}); }
+  Tensor forward(const Tensor& x) override {
+    return norm_->forward(norm_->forward(x, Activation::silu), Activation::silu, {.residual = x});
+  }
 
  private:
   std::shared_ptr<nn::BatchNorm> norm_;
@@ -84,8 +98,8 @@ Measurement libtorch_alone(const Runtime& runtime) {
   const nn::SeedScope seed(0, "check");
   const Tensor x = ops::from_nhwc(at::randn({2, 16, 16, 8}));
   const Tensor weight = ops::from_nhwc(at::randn({8, 3, 3, 8}));
-  const Tensor got = ops::conv(x.to(runtime.device, runtime.type), weight.to(runtime.device), {}, 1, 1);
-  return {{relative_error(got, ops::conv(x, weight, {}, 1, 1)), least_kernel_limit(runtime.type)}};
+  const Tensor got = ops::conv(x.to(runtime.device, runtime.type), weight.to(runtime.device), {}, {.padding = 1});
+  return {{relative_error(got, ops::conv(x, weight, {}, {.padding = 1})), least_kernel_limit(runtime.type)}};
 }
 
 Measurement augmentation(const TrainOptions& run, const Runtime& checked) {
@@ -131,17 +145,8 @@ Measurement detection_loss(const TrainOptions& run, const Runtime& checked) {
         loss::make_loss(network.config(), strides, run.input_size, run.loss, runtime.device);
     std::vector<Tensor> targets = criterion->targets(labels);
     for (Tensor& target : targets) target = target.to(runtime.device);
-    nn::RawOutput raw{nn::cell_grid(run.input_size.width, run.input_size.height, strides), {}};
-    const auto add_logits = [&](int rows, int columns) {
-      raw.tensors.push_back(random_leaf({run.batch, rows, columns}, checked, runtime));
-    };
-    if (run.model.is_v5()) {
-      for (const auto& level : std::span(raw.grid.levels, raw.grid.level_count))
-        add_logits(level.width * level.height * anchors_per_level, 5 + scene_classes);
-    } else {
-      add_logits(raw.grid.cell_count, 4 * run.model.bins);
-      add_logits(raw.grid.cell_count, scene_classes);
-    }
+    nn::RawOutput raw = output_shapes(network, run);
+    for (Tensor& logits : raw.tensors) logits = random_leaf(logits.sizes(), checked, runtime);
     return [=] {
       const Tensor terms = criterion->terms(raw, targets);
       std::vector<Tensor> results = torch::autograd::grad({terms.sum()}, raw.tensors);

@@ -2,8 +2,9 @@
 
 // Each runs some kernels forward and backward on random data, at about the size that they have in `run`.
 
+#include <floret/train_options.hpp>
+
 #include "check/measurement.hpp"
-#include "train/train_options.hpp"
 
 namespace floret::check {
 

@@ -1,7 +1,7 @@
 #include "check/measurement.hpp"
 
 #include "core/log.hpp"
-#include "ops/streams.hpp"
+#include "device/streams.hpp"
 
 namespace floret::check {
 namespace {

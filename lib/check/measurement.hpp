@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "infer/agreement.hpp"
+#include "eval/agreement.hpp"
 
 namespace floret::check {
 

@@ -1,7 +1,7 @@
 #include "check/network_checks.hpp"
 
 #include "check/scenes.hpp"
-#include "infer/engine.hpp"
+#include "eval/engine.hpp"
 #include "train/loader.hpp"
 
 namespace floret::check {
@@ -46,7 +46,7 @@ Trial step_trial(const TrainOptions& run, const Runtime& runtime) {
     std::vector<double> terms;
     for (int step = 0; step < checked_steps; ++step) {
       learner->learn(batches[step % 2]);
-      std::ranges::copy(learner->last_terms(), std::back_inserter(terms));
+      for (const LossTerm& term : learner->last_terms()) terms.push_back(term.value);
     }
     if (runtime.graphs && !learner->replays()) throw std::runtime_error("a CUDA graph could not be recorded");
     std::vector<Tensor> momenta;

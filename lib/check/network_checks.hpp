@@ -1,7 +1,8 @@
 #pragma once
 
+#include <floret/train_options.hpp>
+
 #include "check/measurement.hpp"
-#include "train/train_options.hpp"
 
 namespace floret::check {
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "data/image_store.hpp"
-#include "train/train_options.hpp"
+#include <floret/train_options.hpp>
+
+#include "dataset/image_store.hpp"
 
 namespace floret::check {
 

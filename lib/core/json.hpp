@@ -1,6 +1,6 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
+#include <floret/settings.hpp>
 
 #include <string>
 #include <string_view>
@@ -8,8 +8,6 @@
 #include "core/files.hpp"
 
 namespace floret {
-
-using Json = nlohmann::json;
 
 /// Comments are allowed. Errors start with `origin`.
 Json parse_json(std::string_view text, std::string_view origin);

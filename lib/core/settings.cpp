@@ -1,4 +1,4 @@
-#include "core/settings.hpp"
+#include <floret/settings.hpp>
 
 #include <fmt/ranges.h>
 
@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
 
 namespace floret {

@@ -1,8 +1,9 @@
-#include "core/shipped.hpp"
+#include <floret/settings.hpp>
 
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
+#include "core/json.hpp"
 #include "core/limits.hpp"
 
 namespace floret {

@@ -1,15 +1,14 @@
 #include "eval/grad_cam.hpp"
 
 #include <fmt/ranges.h>
-#include <torch/csrc/autograd/autograd.h>
-
 #include <opencv2/imgproc.hpp>
+#include <torch/csrc/autograd/autograd.h>
 
 #include <set>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "data/letterbox.hpp"
+#include "image/letterbox.hpp"
 #include "nn/weights.hpp"
 
 namespace floret {

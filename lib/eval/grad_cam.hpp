@@ -1,11 +1,12 @@
 #pragma once
 
+#include <floret/runtime.hpp>
+
 #include <opencv2/core/mat.hpp>
 
 #include <memory>
 
 #include "core/files.hpp"
-#include "ops/runtime_options.hpp"
 
 namespace floret {
 

@@ -4,8 +4,8 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "data/dataset.hpp"
-#include "data/image.hpp"
+#include "dataset/dataset.hpp"
+#include "image/image.hpp"
 #include "metrics/statistics.hpp"
 
 namespace floret {

@@ -7,7 +7,8 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "data/tags.hpp"
+#include "dataset/convert/coco_results.hpp"
+#include "dataset/tags.hpp"
 #include "eval/validator.hpp"
 #include "nn/weights.hpp"
 #include "report/run_page.hpp"
@@ -125,7 +126,7 @@ ValidationSummary validate(ValidationRequest request) {
   const double cache_gb = runs_model ? request.options.cache_gb : 0;  // detections need only the images' sizes
   ImageCache cache(runs_model ? with_model_classes(dataset, weights.names) : dataset, cache_gb);
   const Validator validator(request.options, cache, split, request.input_size.value_or(weights.input_size),
-                            weights.model.is_v5());
+                            nn::family_of(weights.model));
   cache.decode();
   const Validation validation = runs_model
                                     ? run_weights(validator, weights, request.runtime)

@@ -9,29 +9,34 @@ namespace {
 
 constexpr int ultralytics_batch = 32;  // twice its training batch; the grouping affects the padding, and so the scores
 
+/// Upstream's cap on an image's boxes. It rises for crowded images, where it would cap recall.
+constexpr int usual_max_detections = 300;
+constexpr int detections_per_label = 3;
+
 cv::Size square_of(cv::Size size) { return {std::max(size.width, size.height), std::max(size.width, size.height)}; }
 
-Shrink shrink_for(cv::Size input_size, bool is_v5, bool as_ultralytics) {
+Shrink shrink_for(cv::Size input_size, const nn::Family& family, bool as_ultralytics) {
   if (!as_ultralytics) return {Shrink::letterboxed, input_size};
-  return {is_v5 ? Shrink::stored_by_area : Shrink::stored, square_of(input_size)};
+  return {family.upstream.val_shrinks_by_area ? Shrink::stored_by_area : Shrink::stored, square_of(input_size)};
 }
 
 }  // namespace
 
 Validator::Validator(ValidationOptions options, ImageCache& cache, const std::string& split, cv::Size input_size,
-                     bool is_v5)
+                     const nn::Family& family)
     : options_(std::move(options)),
       input_size_(input_size),
-      is_v5_(is_v5),
       as_ultralytics_(options_.ap == "ultralytics"),
+      clips_boxes_(!as_ultralytics_ || family.upstream.val_clips_boxes),
       classes_(static_cast<int>(cache.dataset().names.size())),
-      images_(cache.store(split, shrink_for(input_size, is_v5, as_ultralytics_))) {
+      images_(cache.store(split, shrink_for(input_size, family, as_ultralytics_))) {
   int most_labels = 0;
   for (std::size_t i = 0; i < images_.count(); ++i)
     most_labels = std::max<int>(most_labels, images_.sample(i).labels.size());
   nms_ = {.confidence = options_.min_score,
-          .iou = options_.iou.value_or(is_v5 ? 0.6 : 0.7),
-          .max_detections = options_.max_detections.value_or(std::max(300, 3 * most_labels)),
+          .iou = options_.iou.value_or(family.defaults.val_iou),
+          .max_detections =
+              options_.max_detections.value_or(std::max(usual_max_detections, detections_per_label * most_labels)),
           .every_class = as_ultralytics_};
   if (nms_.max_detections < most_labels)
     log_warning(fmt::format("val.max_detections is {}, but an image has {} labels; that caps recall",
@@ -41,13 +46,16 @@ Validator::Validator(ValidationOptions options, ImageCache& cache, const std::st
 std::vector<Letterbox> Validator::letterboxes() const {
   std::vector<cv::Size> sources(images_.count());
   std::vector<Letterbox> fits(images_.count());
-  for (std::size_t i = 0; i < images_.count(); ++i)
-    fits[i] = fit_letterbox(sources[i] = images_.source_size(i), input_size_, true);
+  for (std::size_t i = 0; i < images_.count(); ++i) {
+    sources[i] = images_.source_size(i);
+    fits[i] = fit_letterbox(sources[i], input_size_, true);
+  }
   if (!as_ultralytics_) return fits;
 
   for (const RectBatch& batch : rect_batches(sources, square_of(input_size_).width, ultralytics_batch)) {
     for (const int i : batch.images) {
-      const cv::Size content = (fits[i] = fit_letterbox(images_.size(i), batch.input, false, false)).content.size();
+      fits[i] = fit_letterbox(images_.size(i), batch.input, false, false);
+      const cv::Size content = fits[i].content.size();
       fits[i].source = sources[i];
       fits[i].scale = {double(content.width) / sources[i].width, double(content.height) / sources[i].height};
     }
@@ -71,7 +79,7 @@ Validation Validator::run(Engine engine) const {
       at::parallel_for(0, std::ssize(some), 1, [&](std::int64_t begin, std::int64_t end) {
         for (std::int64_t i = begin; i < end; ++i) batch[i] = {images_.image(some[i]), fits[some[i]]};
       });
-      auto found = engine.predict(batch, nms_, /*clip=*/is_v5_ || !as_ultralytics_);
+      auto found = engine.predict(batch, nms_, clips_boxes_);
       for (std::size_t i = 0; i < some.size(); ++i) results[some[i]] = images_.labelled(some[i], std::move(found[i]));
       progress.advance(some.size());
     }
@@ -87,7 +95,8 @@ Validation Validator::run(const nn::Weights& weights, const Runtime& runtime, nn
 Validation Validator::judge(std::vector<std::vector<Detection>> detections) const {
   std::vector<ImageResult> results(detections.size());
   for (std::size_t i = 0; i < results.size(); ++i) {
-    ImageResult& result = results[i] = images_.labelled(i, std::move(detections[i]));
+    ImageResult& result = results[i];
+    result = images_.labelled(i, std::move(detections[i]));
     for (Detection& detection : result.detections)
       detection.box = clipped(detection.box, {0, 0, float(result.width), float(result.height)});
     std::erase_if(result.detections, [&](const Detection& detection) {

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "data/image_cache.hpp"
-#include "eval/validation.hpp"
-#include "infer/engine.hpp"
+#include <floret/validate.hpp>
+
+#include "dataset/image_cache.hpp"
+#include "eval/engine.hpp"
+#include "metrics/scores.hpp"
 
 namespace floret {
 
@@ -15,7 +17,8 @@ struct Validation {
 class Validator {
  public:
   /// `cache` must outlive it, and be decoded before anything is scored.
-  Validator(ValidationOptions options, ImageCache& cache, const std::string& split, cv::Size input_size, bool is_v5);
+  Validator(ValidationOptions options, ImageCache& cache, const std::string& split, cv::Size input_size,
+            const nn::Family& family);
 
   Validation run(Engine engine) const;
   Validation run(const nn::Weights& weights, const Runtime& runtime, nn::ActivationRanges int8_ranges = {}) const;
@@ -31,7 +34,8 @@ class Validator {
 
   ValidationOptions options_;
   cv::Size input_size_;
-  bool is_v5_, as_ultralytics_;
+  bool as_ultralytics_;
+  bool clips_boxes_;
   int classes_;
   const ImageStore& images_;
   NmsOptions nms_;

@@ -1,9 +1,8 @@
 #include "export/calibration.hpp"
 
 #include "core/log.hpp"
-#include "data/image.hpp"
-#include "infer/aten_backend.hpp"
-#include "infer/passes.hpp"
+#include "eval/plan_executor.hpp"
+#include "image/image.hpp"
 
 namespace floret {
 
@@ -11,7 +10,8 @@ nn::ActivationRanges measure_ranges(const nn::Weights& weights, const std::vecto
   const at::NoGradGuard no_gradient;
   const PathScope path(Path::tuned);
   const auto network = weights.build();
-  const ops::Plan plan = trace_network(*network, weights.input_size, at::kCPU);
+  ops::RecordedPlan plan = trace_network(*network, weights.input_size, at::kCPU);
+  plan.load(at::kCPU, at::kFloat);
   nn::ActivationRanges ranges;
   Progress progress("calibrating", images.size(), "images");
   for (const fs::path& file : images) {

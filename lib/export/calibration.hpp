@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/dataset.hpp"
-#include "infer/engine.hpp"
+#include "dataset/dataset.hpp"
+#include "eval/engine.hpp"
 
 namespace floret {
 

@@ -1,10 +1,12 @@
-#include "export/export.hpp"
+#include <floret/export.hpp>
 
 #include "core/error.hpp"
-#include "data/letterbox.hpp"
+#include "device/runtime_settings.hpp"
+#include "eval/validation.hpp"
 #include "eval/validator.hpp"
 #include "export/calibration.hpp"
 #include "export/onnx/writer.hpp"
+#include "image/letterbox.hpp"
 
 namespace floret {
 namespace {
@@ -37,7 +39,7 @@ void export_onnx(const fs::path& weights, const fs::path& target, const ExportOp
   if constexpr (onnx::is_built)
     write_file(target, onnx::serialise_model(weights_to_export(weights, target, options), options));
   else
-    reject("this floret was built without protobuf, which ONNX export needs");
+    reject("this floret was built without ONNX's library, which ONNX export needs");
 }
 
 void export_safetensors(const fs::path& weights, const fs::path& target, const ExportOptions& options) {
@@ -59,7 +61,7 @@ Int8Summary export_int8(const fs::path& weights, const fs::path& data, const fs:
   const std::vector<Sample> samples = read_dataset(data, {"train"}).splits.at("train");
   const ValidationOptions rules{.iou = contents.iou};
   ImageCache cache(with_model_classes(read_dataset(data, {"val"}), contents.names), rules.cache_gb);
-  const Validator validator(rules, cache, "val", contents.input_size, contents.model.is_v5());
+  const Validator validator(rules, cache, "val", contents.input_size, nn::family_of(contents.model));
   cache.decode();
 
   Int8Summary summary{.floating = validator.run(contents, {.device = at::kCPU, .type = at::kFloat}).scores,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nn/heads.hpp"
+#include "nn/v8_head.hpp"
 
 namespace floret::loss {
 

@@ -1,5 +1,7 @@
 #include "loss/box_losses.hpp"
 
+#include <floret/extend.hpp>
+
 #include <numbers>
 
 namespace floret::loss {
@@ -93,3 +95,11 @@ std::map<std::string, BoxLoss>& box_losses() {
 }
 
 }  // namespace floret::loss
+
+namespace floret {
+
+void register_box_loss(const std::string& name, loss::BoxLoss function) {
+  loss::box_losses()[name] = std::move(function);
+}
+
+}  // namespace floret

@@ -5,9 +5,28 @@
 #include "loss/fused_box_loss.hpp"
 #include "loss/v5_loss.hpp"
 #include "loss/v8_loss.hpp"
+#include "nn/families.hpp"
 #include "nn/step_seed.hpp"
 
 namespace floret::loss {
+namespace {
+
+template <class Kind>
+std::unique_ptr<DetectionLoss> make(const ModelConfig& model, const LossOptions& options, const ops::CellGrid& grid,
+                                    at::Device device) {
+  return std::make_unique<Kind>(model, options, grid, device);
+}
+
+/// The losses that a family can name.
+const auto& detection_losses() {
+  static const std::map<std::string, decltype(&make<V8Loss>)> table{
+      {"task-aligned", make<V8Loss>},
+      {"anchor-matched", make<V5Loss>},
+  };
+  return table;
+}
+
+}  // namespace
 
 DetectionLoss::DetectionLoss(LossOptions options, ops::CellGrid grid, at::Device device)
     : options_(std::move(options)), grid_(grid), running_mean_(at::ones({}, device)) {}
@@ -26,13 +45,15 @@ BoxLossValues DetectionLoss::box_loss(const Tensor& predicted, const Tensor& tar
   return box_losses().at(options_.box)(pairs, context);
 }
 
-std::int64_t DetectionLoss::padded(std::size_t count) { return std::bit_ceil(std::max<std::size_t>(count, 16)); }
+std::int64_t DetectionLoss::padded(std::size_t count) {
+  constexpr std::size_t least_capacity = 16;  // each capacity costs a GPU one more graph
+  return std::bit_ceil(std::max(count, least_capacity));
+}
 
 std::unique_ptr<DetectionLoss> make_loss(const ModelConfig& model, const std::vector<int>& strides, cv::Size input,
                                          const LossOptions& options, at::Device device) {
   const ops::CellGrid grid = nn::cell_grid(input.width, input.height, strides);
-  if (model.is_v5()) return std::make_unique<V5Loss>(options, grid, device, model.anchors);
-  return std::make_unique<V8Loss>(options, grid, device);
+  return detection_losses().at(nn::family_of(model).loss)(model, options, grid, device);
 }
 
 }  // namespace floret::loss

@@ -4,7 +4,7 @@
 
 #include "core/box.hpp"
 #include "loss/box_losses.hpp"
-#include "nn/heads.hpp"
+#include "nn/head.hpp"
 
 namespace floret::loss {
 
@@ -20,9 +20,10 @@ class DetectionLoss {
 
   /// The host's half: tensors on the CPU, padded to one of a few sizes. Safe to call from several threads.
   virtual std::vector<Tensor> targets(const BatchLabels& labels) const = 0;
-  /// The three terms, with their gains. Training differentiates their sum times the batch size.
+  /// A value for each of `term_names`, with its gain. Training differentiates their sum times the batch size.
   virtual Tensor terms(const nn::RawOutput& raw, const std::vector<Tensor>& targets) const = 0;
-  virtual std::array<std::string, 3> term_names() const = 0;
+  /// Each becomes the column "NAME_loss" of results.csv.
+  virtual std::vector<std::string> term_names() const = 0;
 
   /// WIoUv3's running mean.
   const Tensor& running_mean() const { return running_mean_; }
@@ -42,7 +43,7 @@ class DetectionLoss {
   Tensor running_mean_;
 };
 
-/// `model` must have its anchors, as a built network's config does.
+/// The loss of the model's family. `model` must have its anchors, as a built network's config does.
 std::unique_ptr<DetectionLoss> make_loss(const ModelConfig& model, const std::vector<int>& strides, cv::Size input,
                                          const LossOptions& options, at::Device device);
 

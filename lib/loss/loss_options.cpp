@@ -1,4 +1,4 @@
-#include "loss/loss_options.hpp"
+#include <floret/train_options.hpp>
 
 #include "loss/box_losses.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "ops/lines.hpp"
-#include "ops/slot_kernel.hpp"
+#include "kernels/slots.hpp"
+#include "ops/visits.hpp"
 
 namespace floret::loss {
 namespace {

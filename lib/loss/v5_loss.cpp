@@ -27,8 +27,8 @@ float anchor_ratio(const std::array<float, 2>& size, const std::array<float, 2>&
   return std::max({size[0] / anchor[0], anchor[0] / size[0], size[1] / anchor[1], anchor[1] / size[1]});
 }
 
-V5Loss::V5Loss(const LossOptions& options, const ops::CellGrid& grid, at::Device device, Anchors anchors)
-    : DetectionLoss(options, grid, device), anchors_(std::move(anchors)) {}
+V5Loss::V5Loss(const ModelConfig& model, const LossOptions& options, const ops::CellGrid& grid, at::Device device)
+    : DetectionLoss(options, grid, device), anchors_(model.anchors) {}
 
 std::vector<AnchorMatch> V5Loss::match(const std::vector<Label>& labels, int level) const {
   constexpr std::array<std::array<float, 2>, 5> shifts{{{0, 0}, {-0.5, 0}, {0, -0.5}, {0.5, 0}, {0, 0.5}}};

@@ -18,7 +18,7 @@ float anchor_ratio(const std::array<float, 2>& size, const std::array<float, 2>&
 /// Box, objectness and class losses, over the anchors and cells that suit each label's shape and place.
 class V5Loss : public DetectionLoss {
  public:
-  V5Loss(const LossOptions& options, const ops::CellGrid& grid, at::Device device, Anchors anchors);
+  V5Loss(const ModelConfig& model, const LossOptions& options, const ops::CellGrid& grid, at::Device device);
 
   /// One image's matches on one level, by kind of cell (own, left, above, right, below), then anchor, then label.
   /// They do not depend on the network, so the host finds them.
@@ -26,7 +26,7 @@ class V5Loss : public DetectionLoss {
 
   std::vector<Tensor> targets(const BatchLabels& labels) const override;
   Tensor terms(const nn::RawOutput& raw, const std::vector<Tensor>& targets) const override;
-  std::array<std::string, 3> term_names() const override { return {"box", "obj", "cls"}; }
+  std::vector<std::string> term_names() const override { return {"box", "obj", "cls"}; }
 
  private:
   Anchors anchors_;

@@ -5,7 +5,7 @@
 
 namespace floret::loss {
 
-V8Loss::V8Loss(const LossOptions& options, const ops::CellGrid& grid, at::Device device)
+V8Loss::V8Loss(const ModelConfig& /*model*/, const LossOptions& options, const ops::CellGrid& grid, at::Device device)
     : DetectionLoss(options, grid, device), points_(nn::cell_points(grid, device)) {}
 
 std::vector<Tensor> V8Loss::targets(const BatchLabels& labels) const {

@@ -20,13 +20,6 @@ inline constexpr std::array<ScoreColumn, 5> score_columns{{{"precision", "P", &S
                                                            {"ap50", "AP50", &Score::ap50},
                                                            {"ap50_95", "AP50-95", &Score::ap50_95}}};
 
-/// The scores of the images that share a tag, at the confidence of the whole split.
-struct TagScore {
-  std::string column, value;
-  std::size_t images = 0;
-  Scores scores;
-};
-
 const char* method_name(ApMethod method);
 
 Json to_json(const Score& score);

@@ -26,7 +26,7 @@ Bottleneck::Bottleneck(int channels, int first_kernel, bool residual, const Make
 
 Tensor Bottleneck::forward_into(const Tensor& x, ops::Concatenation* joined, std::int64_t first) {
   if (!attention_)
-    return cv2_->forward_then(cv1_->forward(x),
+    return cv2_->forward_with(cv1_->forward(x),
                               {residual_ ? x : Tensor(), joined ? joined->claim(first, x.size(1)) : Tensor()});
   const Tensor y = attention_->run(cv2_->forward(cv1_->forward(x)));
   return residual_ ? ops::add(y, x) : y;
@@ -40,7 +40,7 @@ C2f::C2f(const BlockSpec& spec, const MakeAttention& attention)
 
 Tensor C2f::forward(const Tensor& x) {
   ops::Concatenation joined(x, (2 + std::ssize(bottlenecks_)) * half_, is_training());
-  std::vector<Tensor> parts = ops::halves(cv1_->forward_then(x, {.into = joined.claim(0, 2 * half_)}));
+  std::vector<Tensor> parts = ops::halves(cv1_->forward_with(x, {.into = joined.claim(0, 2 * half_)}));
   for (const auto& bottleneck : bottlenecks_)  // all but the last feed a convolution, which wants them dense
     parts.push_back(bottleneck->forward_into(parts.back(), bottleneck == bottlenecks_.back() ? &joined : nullptr,
                                              std::ssize(parts) * half_));
@@ -59,15 +59,16 @@ Tensor C3::forward(const Tensor& x) {
   Tensor deep = cv1_->forward(x);
   for (const auto& bottleneck : bottlenecks_)
     deep = bottleneck->forward_into(deep, bottleneck == bottlenecks_.back() ? &joined : nullptr, 0);
-  return cv3_->forward(joined.join({deep, cv2_->forward_then(x, {.into = joined.claim(half_, half_)})}));
+  return cv3_->forward(joined.join({deep, cv2_->forward_with(x, {.into = joined.claim(half_, half_)})}));
 }
 
-Sppf::Sppf(int inputs, int outputs, bool first_silu)
-    : cv1_(add<Conv>("cv1", inputs, inputs / 2, 1, 1, first_silu)), cv2_(add<Conv>("cv2", 2 * inputs, outputs)) {}
+Sppf::Sppf(int inputs, int outputs, Activation first_activation)
+    : cv1_(add<Conv>("cv1", inputs, inputs / 2, 1, 1, ConvOptions{.activation = first_activation})),
+      cv2_(add<Conv>("cv2", 2 * inputs, outputs)) {}
 
 Tensor Sppf::forward(const Tensor& x) {
   std::vector<Tensor> parts{cv1_->forward(x)};
-  while (parts.size() < 4) parts.push_back(ops::max_pool(parts.back(), 5));
+  for (int pool = 0; pool < pools; ++pool) parts.push_back(ops::max_pool(parts.back(), pool_size));
   return cv2_->forward(ops::concat(parts));
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "nn/module.hpp"
-#include "nn/registry.hpp"
 #include "ops/concatenation.hpp"
 
 namespace floret::nn {
@@ -49,7 +48,10 @@ class C3 : public TraceableBlock {
 /// Some Ultralytics releases, 8.4.25 among them, build it without the first SiLU.
 class Sppf : public TraceableBlock {
  public:
-  Sppf(int inputs, int outputs, bool first_silu);
+  static constexpr int pools = 3;
+  static constexpr int pool_size = 5;
+
+  Sppf(int inputs, int outputs, Activation first_activation);
   Tensor forward(const Tensor& x) override;
 
  private:

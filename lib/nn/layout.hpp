@@ -1,9 +1,10 @@
 #pragma once
 
+#include <floret/model.hpp>
+#include <floret/module.hpp>
+
 #include <string>
 #include <vector>
-
-#include "nn/model_config.hpp"
 
 namespace floret::nn {
 
@@ -12,7 +13,11 @@ struct LayerSpec {
   std::string role;  ///< Names the layer in every variant of a model, though its index moves
   std::string type;
   std::vector<int> inputs;  ///< Earlier layers; -1 is the image
-  int channels = 0, repeats = 1, kernel = 1, stride = 1;
+  int channels = 0;
+  int repeats = 1;
+  int kernel = 1;
+  int stride = 1;
+  ConvOptions conv;
   bool attention = false;
 };
 

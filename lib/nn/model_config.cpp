@@ -1,5 +1,6 @@
-#include "nn/model_config.hpp"
+#include <floret/model.hpp>
 
+#include "nn/families.hpp"
 #include "nn/registry.hpp"
 
 namespace floret {
@@ -17,7 +18,9 @@ bool is_anchor_list(const Json& value) {
 }  // namespace
 
 void ModelConfig::declare(SettingTable& table) {
-  table.add("model.family", family, {"v8", "v5"}, "YOLOv8, or anchor-based YOLOv5");
+  std::vector<std::string> family_names;
+  for (const nn::Family& entry : nn::families()) family_names.push_back(entry.name);
+  table.add("model.family", family, family_names, "YOLOv8, or anchor-based YOLOv5");
   table.add("model.depth", depth, {0.01, 4}, "multiplies the repeats of each block");
   table.add("model.width", width, {0.001, 4}, "multiplies the channels of each layer");
   table.add("model.max_channels", max_channels, {8}, "caps channels before that; auto is no cap");

@@ -25,14 +25,14 @@ void start_stream(std::uint64_t seed, const std::string& name) {
 
 void Module::adopt_module(const std::string& path, const std::shared_ptr<torch::nn::Module>& child) {
   torch::nn::Module* parent = this;
-  std::size_t start = 0;
-  for (std::size_t dot = path.find('.'); dot != std::string::npos; dot = path.find('.', start = dot + 1)) {
-    const std::string name = path.substr(start, dot - start);
-    const auto children = parent->named_children();
-    parent =
-        (children.contains(name) ? children[name] : parent->register_module(name, std::make_shared<Module>())).get();
+  std::string rest = path;
+  for (std::size_t dot = rest.find('.'); dot != std::string::npos; dot = rest.find('.')) {
+    const std::string name = rest.substr(0, dot);
+    rest.erase(0, dot + 1);
+    if (!parent->named_children().contains(name)) parent->register_module(name, std::make_shared<Module>());
+    parent = parent->named_children()[name].get();
   }
-  parent->register_module(path.substr(start), child);
+  parent->register_module(rest, child);
 }
 
 TensorMap Module::state() const {
@@ -74,7 +74,8 @@ Tensor Block::run(const Tensor& x) {
   if (!recorder || is_traceable() || ops::Recorder::sees_operators())
     return takes_half_precision() ? forward(x) : forward(x.to(at::kFloat)).to(x.scalar_type());
   const auto describe = [this] {
-    return ops::Node{.op = ops::Op::module, .run = [this](const std::vector<Tensor>& maps) { return run(maps[0]); }};
+    const auto run_whole = [this](const std::vector<Tensor>& maps) { return run(maps[0]); };
+    return ops::Operation{.node = {plan::Op::module}, .call = {run_whole}};
   };
   return recorder->record({x}, describe, [&] { return run(at::zeros_like(x)); });
 }
@@ -95,14 +96,18 @@ Tensor initial_weights(at::IntArrayRef shape, int fan_in) {
   return at::empty(shape).uniform_(-bound, bound);
 }
 
-Convolution::Convolution(int inputs, int outputs, int kernel, int stride, bool biased) : stride_(stride) {
-  const int fan_in = inputs * kernel * kernel;
-  weight =
-      register_parameter("weight", ops::from_nhwc(initial_weights({outputs, kernel, kernel, inputs}, fan_in)).detach());
+Convolution::Convolution(int inputs, int outputs, int kernel, int stride, bool biased, int groups, int dilation)
+    : geometry_{.stride = stride, .padding = dilation * (kernel - 1) / 2, .dilation = dilation, .groups = groups} {
+  if (groups < 1 || inputs % groups != 0 || outputs % groups != 0)
+    reject("a convolution's {} groups must divide its {} input and {} output channels", groups, inputs, outputs);
+  const int group_inputs = inputs / groups;
+  const int fan_in = group_inputs * kernel * kernel;
+  const Tensor taps = initial_weights({outputs, kernel, kernel, group_inputs}, fan_in);
+  weight = register_parameter("weight", ops::from_nhwc(taps).detach());
   if (biased) bias = register_parameter("bias", initial_weights({outputs}, fan_in));
 }
 
-Tensor Convolution::forward(const Tensor& x) { return ops::conv(x, weight, bias, stride_, (weight.size(2) - 1) / 2); }
+Tensor Convolution::forward(const Tensor& x) { return ops::conv(x, weight, bias, geometry_); }
 
 BatchNorm::BatchNorm(int channels, double eps, double momentum)
     : state_{register_parameter("weight", at::ones(channels)),
@@ -114,17 +119,19 @@ BatchNorm::BatchNorm(int channels, double eps, double momentum)
   register_buffer("num_batches_tracked", at::zeros({}, at::kLong));  // unused with a fixed momentum
 }
 
-Tensor BatchNorm::forward(const Tensor& x, bool silu, const ops::Sequel& sequel) {
-  return ops::batch_norm(x, state_, is_training(), silu, sequel);
+Tensor BatchNorm::forward(const Tensor& x, Activation activation, const ops::Epilogue& epilogue) {
+  return ops::batch_norm(x, state_, is_training(), activation, epilogue);
 }
 
-Conv::Conv(int inputs, int outputs, int kernel, int stride, bool silu)
-    : conv_(add<Convolution>("conv", inputs, outputs, kernel, stride, false)),
-      bn_(add<BatchNorm>("bn", outputs, conv_norm_eps, 0.03)),
-      silu_(silu) {}
+Conv::Conv(int inputs, int outputs, int kernel, int stride, const ConvOptions& options)
+    : conv_(add<Convolution>("conv", inputs, outputs, kernel, stride, false, options.groups, options.dilation)),
+      bn_(add<BatchNorm>("bn", outputs, conv_norm_eps, conv_norm_momentum)),
+      activation_(options.activation) {}
 
-Tensor Conv::forward_then(const Tensor& x, const ops::Sequel& sequel) {
-  return bn_->forward(conv_->forward(x), silu_, sequel);
+Tensor Conv::forward(const Tensor& x) { return forward_with(x, {}); }
+
+Tensor Conv::forward_with(const Tensor& x, const ops::Epilogue& epilogue) {
+  return bn_->forward(conv_->forward(x), activation_, epilogue);
 }
 
 }  // namespace floret::nn

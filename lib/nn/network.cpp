@@ -3,19 +3,24 @@
 #include <span>
 
 #include "core/error.hpp"
-#include "data/letterbox.hpp"
+#include "image/letterbox.hpp"
 #include "nn/blocks.hpp"
+#include "nn/registry.hpp"
 
 namespace floret::nn {
 namespace {
 
 std::shared_ptr<Block> make_block(const LayerSpec& spec, int inputs, const ModelConfig& config) {
-  if (spec.type == "conv") return std::make_shared<Conv>(inputs, spec.channels, spec.kernel, spec.stride);
-  if (spec.type == "sppf") return std::make_shared<Sppf>(inputs, spec.channels, *config.sppf_silu);
+  if (spec.type == "conv")
+    return with_origin(fmt::format("model.layers: '{}'", spec.role), [&] {
+      return std::make_shared<Conv>(inputs, spec.channels, spec.kernel, spec.stride, spec.conv);
+    });
+  if (spec.type == "sppf")
+    return std::make_shared<Sppf>(inputs, spec.channels, *config.sppf_silu ? Activation::silu : Activation::none);
   if (spec.type == "upsample") return upsamplers().at(config.upsample)({inputs, inputs});
   const bool in_backbone = spec.type == "backbone_block";
-  const std::string standard = config.is_v5() ? "c3" : "c2f";
-  const auto& make = blocks().at(in_backbone && config.backbone_block != "auto" ? config.backbone_block : standard);
+  const bool is_replaced = in_backbone && config.backbone_block != "auto";
+  const BlockFactory& make = blocks().at(is_replaced ? config.backbone_block : family_of(config).block);
   return make({inputs, spec.channels, spec.repeats, in_backbone, config.ema_groups});
 }
 
@@ -57,10 +62,7 @@ Network::Network(ModelConfig config, std::uint64_t seed) : config_(std::move(con
       if (input >= 0) layers_[input].last_reader = index;
     }
     if (spec.type == "head") {
-      if (config_.is_v5())
-        head_ = add<HeadV5>(name, config_, inputs);
-      else
-        head_ = add<HeadV8>(name, config_, inputs);
+      head_ = adopt(name, family().make_head(config_, inputs));
       break;
     }
     const int channels = outputs.emplace_back(output_of(spec, inputs)).channels;
@@ -69,7 +71,7 @@ Network::Network(ModelConfig config, std::uint64_t seed) : config_(std::move(con
     if (spec.attention && config_.attention != "none")
       layer.attention = adopt(name + "." + config_.attention, attentions().at(config_.attention)({channels, channels}));
   }
-  if (config_.is_v5() && config_.anchors.empty()) config_.anchors = default_anchors(head_->strides());
+  if (config_.anchors.empty()) config_.anchors = head_->default_anchors();
 }
 
 std::vector<Tensor> Network::head_maps(const Tensor& images, const std::function<void(int, Tensor&)>& visit) {
@@ -97,8 +99,10 @@ bool Network::is_replayable() const {
 }
 
 bool Network::convolves_input() const {
-  return std::ranges::all_of(
-      specs_, [](const LayerSpec& spec) { return spec.type == "conv" || std::ranges::count(spec.inputs, -1) == 0; });
+  return std::ranges::all_of(specs_, [](const LayerSpec& spec) {
+    const bool reads_image = std::ranges::count(spec.inputs, -1) > 0;
+    return !reads_image || (spec.type == "conv" && spec.conv.groups == 1);
+  });
 }
 
 void Network::freeze(int count) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "nn/heads.hpp"
+#include "nn/families.hpp"
+#include "nn/head.hpp"
 #include "nn/layout.hpp"
 
 namespace floret::nn {
@@ -17,12 +18,13 @@ class Network : public Module {
 
   /// With nothing left to a default that a later release could change.
   const ModelConfig& config() const { return config_; }
+  const Family& family() const { return family_of(config_); }
   const Head& head() const { return *head_; }
   const std::vector<LayerSpec>& layers() const { return specs_; }
 
   /// Whether each block is; see Block::is_replayable.
   bool is_replayable() const;
-  /// Whether only convolutions read the image, so that it may have a channel of padding.
+  /// Whether only ungrouped convolutions read the image, so that it may have a channel of padding.
   bool convolves_input() const;
 
   /// Keeps the weights and the statistics of the first `count` layers as they are. Call it after train().

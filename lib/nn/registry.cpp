@@ -1,5 +1,7 @@
 #include "nn/registry.hpp"
 
+#include <floret/extend.hpp>
+
 #include "nn/blocks.hpp"
 #include "nn/cbam.hpp"
 #include "nn/ema_attention.hpp"
@@ -48,3 +50,17 @@ std::vector<std::string> names_in(const BlockTable& table, const std::string& ex
 }
 
 }  // namespace floret::nn
+
+namespace floret {
+
+void register_block(const std::string& name, nn::BlockFactory factory) { nn::blocks()[name] = std::move(factory); }
+
+void register_upsampler(const std::string& name, nn::BlockFactory factory) {
+  nn::upsamplers()[name] = std::move(factory);
+}
+
+void register_attention(const std::string& name, nn::BlockFactory factory) {
+  nn::attentions()[name] = std::move(factory);
+}
+
+}  // namespace floret

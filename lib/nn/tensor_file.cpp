@@ -2,8 +2,8 @@
 
 #include "core/error.hpp"
 #include "core/json.hpp"
-#include "core/safetensors.hpp"
 #include "core/text.hpp"
+#include "formats/safetensors.hpp"
 
 namespace floret::nn {
 namespace {

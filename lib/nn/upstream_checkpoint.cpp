@@ -4,9 +4,9 @@
 #include <caffe2/serialize/inline_container.h>
 
 #include "core/error.hpp"
-#include "core/pickle.hpp"
 #include "core/text.hpp"
-#include "data/letterbox.hpp"
+#include "formats/pickle.hpp"
+#include "image/letterbox.hpp"
 #include "nn/upstream_modules.hpp"
 
 namespace floret::nn {
@@ -91,25 +91,31 @@ ModelConfig read_scale(const Pickled& yaml) {
   return config;
 }
 
+const Family& family_of_head(const Pickled& head) {
+  for (const Family& family : families())
+    if (head.find(family.checkpoint.head_attribute)) return family;
+  reject("its head is of no family that floret has");
+}
+
 /// Tensor shapes alone would pass a network that is wired another way.
 void check_wiring(const std::vector<const Pickled*>& layers, const ModelConfig& config) {
-  const std::string block = config.is_v5() ? "C3" : "C2f";
+  const Family& family = family_of(config);
+  const std::string& block = family.checkpoint.block_class;
   const std::map<std::string, std::string> classes{{"conv", "Conv"},  {"backbone_block", block}, {"neck_block", block},
                                                    {"sppf", "SPPF"},  {"upsample", "Upsample"},  {"concat", "Concat"},
                                                    {"head", "Detect"}};
   const std::vector<LayerSpec> specs = resolve_layers(config);
   for (int i = 0; i < std::min(std::ssize(layers), std::ssize(specs)); ++i) {
     if (class_of(*layers[i]) != classes.at(specs[i].type))
-      reject("layer {} is a {}, where YOLO{} has a {}", i, class_of(*layers[i]), config.family,
-             classes.at(specs[i].type));
+      reject("layer {} is a {}, where {} has a {}", i, class_of(*layers[i]), family.title, classes.at(specs[i].type));
     const Pickled& from = layers[i]->at("f");
     std::vector<int> inputs;
     for (const Pickled* input : from.kind == Kind::number ? std::vector{&from} : from.items)
       inputs.push_back(input->integer() + (input->integer() < 0 ? i : 0));
-    if (inputs != specs[i].inputs) reject("layer {} reads other layers than in YOLO{}", i, config.family);
+    if (inputs != specs[i].inputs) reject("layer {} reads other layers than in {}", i, family.title);
   }
   if (layers.size() != specs.size())
-    reject("it has {} layers, where YOLO{} has {}", layers.size(), config.family, specs.size());
+    reject("it has {} layers, where {} has {}", layers.size(), family.title, specs.size());
 }
 
 std::vector<std::string> read_names(const Pickled& network, int classes) {
@@ -150,10 +156,10 @@ Weights read_archive(std::string_view bytes) {
     if (class_of(head) != "Detect") reject("its head is a {}", class_of(head));
     Weights weights{.model = read_scale(network->at("yaml")), .input_size = read_input_size(pickle.root())};
     ModelConfig& model = weights.model;
-    model.family = head.find("reg_max") ? "v8" : "v5";
+    model.family = family_of_head(head).name;
     model.classes = head.at("nc").integer();
     model.p2 = head.at("nl").integer() == 4;
-    if (!model.is_v5()) model.bins = head.at("reg_max").integer();
+    if (const Pickled* bins = head.find("reg_max")) model.bins = bins->integer();
     model = ModelConfig::from_json(model.to_json(), "its settings");
     check_wiring(layers, model);
     archive.collect(*network, "", weights.tensors);  // which also bounds the modules that the next two walk
@@ -163,8 +169,9 @@ Weights read_archive(std::string_view bytes) {
     model.sppf_silu = class_of(layers[9]->at("_modules").at("cv1").at("_modules").at("act")) == "SiLU";
 
     weights.names = read_names(*network, model.class_count());
-    const std::vector<int> strides = weights.build()->head().strides();
-    if (model.is_v5()) {
+    const auto built = weights.build();
+    if (built->head().layout().has_anchor_boxes) {
+      const std::vector<int>& strides = built->head().strides();
       const Tensor cells = weights.tensors.at(fmt::format("model.{}.anchors", layers.size() - 1));
       model.anchors.resize(cells.numel() / 2);
       at::from_blob(model.anchors.data(), cells.sizes()).copy_(cells * at::tensor(strides).view({-1, 1, 1}));

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "nn/blocks.hpp"
 
 namespace floret::nn {
 namespace {
@@ -61,7 +62,7 @@ class LayerCheck {
     if (kind == "Bottleneck" && is_set(module, "add") != (spec_.type == "backbone_block"))
       refuse(path, is_set(module, "add") ? "has a shortcut, which floret's lacks" : "lacks floret's shortcut");
     if (kind == "SPPF" && is_set(module, "add")) refuse(path, "has a shortcut, which floret's lacks");
-    if (kind == "SPPF" && module.find("n")) require(module, path, "n", 3);
+    if (kind == "SPPF" && module.find("n")) require(module, path, "n", Sppf::pools);
     require_children(module, path, children_for(module, path));
   }
 
@@ -84,8 +85,9 @@ class LayerCheck {
   }
 
   void check_pool(const Pickled& pool, const std::string& path) const {
-    require(pool, path, "kernel_size", 5);
-    require(pool, path, "padding", 2);
+    constexpr int radius = Sppf::pool_size / 2;
+    require(pool, path, "kernel_size", Sppf::pool_size);
+    require(pool, path, "padding", radius);
     require(pool, path, "stride", 1);
     require(pool, path, "dilation", 1);
   }

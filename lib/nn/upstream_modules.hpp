@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pickle.hpp"
+#include "formats/pickle.hpp"
 #include "nn/layout.hpp"
 #include "nn/module.hpp"
 

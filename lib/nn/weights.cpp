@@ -1,7 +1,8 @@
 #include "nn/weights.hpp"
 
+#include "core/json.hpp"
 #include "core/limits.hpp"
-#include "data/letterbox.hpp"
+#include "image/letterbox.hpp"
 #include "nn/upstream_checkpoint.hpp"
 
 namespace floret::nn {

@@ -2,20 +2,20 @@
 
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "ops/batch_norm_kernel.hpp"
-#include "ops/lines.hpp"
+#include "kernels/batch_norm.hpp"
 #include "ops/recorder.hpp"
+#include "ops/visits.hpp"
 
 namespace floret::ops {
 namespace {
 
 float pixels_in(const Tensor& map) { return static_cast<float>(map.size(0) * map.size(2) * map.size(3)); }
 
-Tensor normalise_silu(const Tensor& x, const Tensor& table, const Sequel& sequel) {
-  Tensor y = sequel.into.defined() ? sequel.into.tensor_data() : empty_map_like(x);
+Tensor normalise_silu(const Tensor& x, const Tensor& table, const Epilogue& epilogue) {
+  Tensor y = epilogue.into.defined() ? epilogue.into.tensor_data() : empty_map_like(x);
   with_element_type(x, [&]<class T>(T) {
-    if (sequel.residual.defined())
-      visit_elements(x, NormSilu<T, true>{map_of<T>(x), map_of<T>(sequel.residual), map_of<T>(y), table_of(table)});
+    if (epilogue.residual.defined())
+      visit_elements(x, NormSilu<T, true>{map_of<T>(x), map_of<T>(epilogue.residual), map_of<T>(y), table_of(table)});
     else
       visit_elements(x, NormSilu<T, false>{map_of<T>(x), {}, map_of<T>(y), table_of(table)});
   });
@@ -64,34 +64,36 @@ std::array<Tensor, 2> folded(const BatchNormState& state) {
   return {scale, state.bias - state.running_mean * scale};
 }
 
-Tensor unfused_batch_norm(const Tensor& x, const BatchNormState& state, bool training, bool silu) {
+Tensor unfused_batch_norm(const Tensor& x, const BatchNormState& state, bool training, Activation activation) {
   if (Recorder* recorder = Recorder::current()) {
     const auto describe = [&] {
       const auto [scale, shift] = folded(state);
-      return Node{.op = Op::affine, .weight = scale, .bias = shift, .silu = silu};
+      return Operation{{.op = plan::Op::affine, .activation = activation}, {scale, shift}};
     };
     return recorder->record({x}, describe, [&] { return at::empty_like(x); });
   }
   const Tensor z = at::batch_norm(x, state.weight, state.bias, state.running_mean, state.running_var, training,
                                   state.momentum, state.eps, /*cudnn_enabled=*/true);
-  return silu ? at::silu(z) : z;
+  return activate(z, activation);
 }
 
 }  // namespace
 
-Tensor batch_norm(const Tensor& x, const BatchNormState& state, bool training, bool silu, const Sequel& sequel) {
-  const bool adds = sequel.residual.defined();
-  if (silu && takes_kernels(x)) {
-    const Tensor residual = adds ? with_pixel_pitch(sequel.residual) : Tensor();
+Tensor batch_norm(const Tensor& x, const BatchNormState& state, bool training, Activation activation,
+                  const Epilogue& epilogue) {
+  const bool adds = epilogue.residual.defined();
+  if (activation == Activation::silu && takes_kernels(x)) {
+    const Tensor residual = adds ? with_pixel_pitch(epilogue.residual) : Tensor();
     if (training)
       return TrainingNormSilu::apply(with_pixel_pitch(x), state.weight, state.bias,
-                                     adds ? std::optional{residual} : std::nullopt, &state, &sequel.into);
+                                     adds ? std::optional{residual} : std::nullopt, &state, &epilogue.into);
     if (!at::GradMode::is_enabled() || !(x.requires_grad() || state.weight.requires_grad()))
-      return normalise_silu(with_pixel_pitch(x), at::stack(folded(state)), {residual, sequel.into});
+      return normalise_silu(with_pixel_pitch(x), at::stack(folded(state)), {residual, epilogue.into});
   }
-  TORCH_INTERNAL_ASSERT(!sequel.into.defined());
-  const Tensor y = unfused_batch_norm(x, state, training, silu);
-  return adds ? ops::add(y, sequel.residual) : y;
+  Tensor y = unfused_batch_norm(x, state, training, activation);
+  if (adds) y = ops::add(y, epilogue.residual);
+  if (epilogue.into.defined()) epilogue.into.tensor_data().copy_(y.detach());
+  return y;
 }
 
 }  // namespace floret::ops

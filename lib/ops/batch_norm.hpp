@@ -1,6 +1,8 @@
 #pragma once
 
-#include "ops/runtime.hpp"
+#include <floret/activation.hpp>
+
+#include "device/runtime.hpp"
 
 namespace floret::ops {
 
@@ -10,12 +12,13 @@ struct BatchNormState {
 };
 
 /// What a fused kernel can do with its result on the way out. Either may be undefined.
-struct Sequel {
+struct Epilogue {
   Tensor residual;  ///< Is added
   Tensor into;      ///< A part of a Concatenation, to hold it
 };
 
-/// Batch normalisation, then SiLU if asked. In training it uses the batch's statistics and updates the running ones.
-Tensor batch_norm(const Tensor& x, const BatchNormState& state, bool training, bool silu, const Sequel& sequel = {});
+/// Batch normalisation, then the activation. In training it uses the batch's statistics and updates the running ones.
+Tensor batch_norm(const Tensor& x, const BatchNormState& state, bool training, Activation activation,
+                  const Epilogue& epilogue = {});
 
 }  // namespace floret::ops

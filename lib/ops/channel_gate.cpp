@@ -2,8 +2,8 @@
 
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "ops/channel_gate_kernel.hpp"
-#include "ops/lines.hpp"
+#include "kernels/channel_gate.hpp"
+#include "ops/visits.hpp"
 
 namespace floret::ops {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "ops/lines.hpp"
+#include "ops/visits.hpp"
 
 namespace floret::ops {
 namespace {

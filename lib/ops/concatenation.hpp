@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/runtime.hpp"
+#include "device/runtime.hpp"
 
 namespace floret::ops {
 
@@ -10,7 +10,7 @@ class Concatenation {
   /// Of maps like `map`, with `channels` in all.
   Concatenation(const Tensor& map, std::int64_t channels, bool training);
 
-  /// The place of some channels, which the caller must then fill through a Sequel. Undefined on the plain path,
+  /// The place of some channels, which the caller must then fill through an Epilogue. Undefined on the plain path,
   /// and where a kernel could not write there.
   Tensor claim(std::int64_t first, std::int64_t count);
 

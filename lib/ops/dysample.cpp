@@ -2,7 +2,7 @@
 
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "ops/dysample_kernel.hpp"
+#include "kernels/dysample.hpp"
 #include "ops/launch.hpp"
 #include "ops/ops.hpp"
 #include "ops/recorder.hpp"
@@ -112,7 +112,8 @@ struct ResampleTuned : torch::autograd::Function<ResampleTuned> {
 Tensor dysample(const Tensor& x, const Tensor& offsets) {
   if (Recorder::sees_operators()) return resample_by_grid(x, offsets);
   if (Recorder* recorder = Recorder::current())
-    return recorder->record({x, offsets}, [] { return Node{Op::dysample}; }, [&] { return upsample_nearest(x); });
+    return recorder->record(
+        {x, offsets}, [] { return Operation{{plan::Op::dysample}}; }, [&] { return upsample_nearest(x); });
   const Tensor moves = to_nhwc(offsets).to(at::kFloat).contiguous();
   if (PathScope::current() == Path::plain) return from_nhwc(resample_plain(to_nhwc(x), moves));
   return from_nhwc(ResampleTuned::apply(kernel_input(to_nhwc(x)), moves).to(x.scalar_type()));

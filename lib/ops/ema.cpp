@@ -1,9 +1,9 @@
 #include "ops/ema.hpp"
 
+#include "kernels/sigmoid.hpp"
 #include "ops/ema_fused.hpp"
-#include "ops/lines.hpp"
 #include "ops/recorder.hpp"
-#include "ops/sigmoid.hpp"
+#include "ops/visits.hpp"
 
 namespace floret::ops {
 namespace {
@@ -181,7 +181,8 @@ Tensor ema_attention(const Tensor& x, const Tensor& local, const EmaWeights& wei
   if (Recorder* recorder = Recorder::current(); recorder && !Recorder::sees_operators()) {
     const auto run = [weights](const std::vector<Tensor>& maps) { return ema_attention(maps[0], maps[1], weights); };
     return recorder->record(
-        {x, local}, [&] { return Node{.op = Op::module, .run = run}; }, [&] { return at::empty_like(x); });
+        {x, local}, [&] { return Operation{.node = {plan::Op::module}, .call = {run}}; },
+        [&] { return at::empty_like(x); });
   }
   if (!takes_kernels(x)) return ema_plain(x, local, weights);
   if (x.is_cuda() || at::GradMode::is_enabled()) return ema_fused(x, local, weights);

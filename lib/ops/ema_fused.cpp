@@ -2,8 +2,8 @@
 
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "ops/ema_kernel.hpp"
-#include "ops/lines.hpp"
+#include "kernels/ema.hpp"
+#include "ops/visits.hpp"
 
 namespace floret::ops {
 namespace {

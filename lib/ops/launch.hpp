@@ -3,10 +3,10 @@
 #include <ATen/Parallel.h>
 #include <c10/core/DeviceGuard.h>
 
-#include "ops/bf16.hpp"
-#include "ops/block.hpp"
-#include "ops/cuda/launchers.hpp"
-#include "ops/runtime.hpp"
+#include "device/runtime.hpp"
+#include "kernels/bf16.hpp"
+#include "kernels/block.hpp"
+#include "kernels/cuda/launchers.hpp"
 
 namespace floret::ops {
 
@@ -41,7 +41,7 @@ void launch_blocks_on_gpu(at::Device device, std::int64_t blocks, const Kernel& 
   cuda::for_each_block(blocks, kernel);
 }
 
-/// Runs a block kernel; see ops/block.hpp.
+/// Runs a block kernel; see kernels/block.hpp.
 template <class Kernel>
 void launch_blocks(at::Device device, std::int64_t blocks, const Kernel& kernel) {
   if (device.is_cuda()) return launch_blocks_on_gpu(device, blocks, kernel);

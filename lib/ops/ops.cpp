@@ -1,9 +1,9 @@
 #include "ops/ops.hpp"
 
-#include "ops/input_kernel.hpp"
-#include "ops/lines.hpp"
+#include "kernels/input.hpp"
 #include "ops/recorder.hpp"
 #include "ops/side_conv.hpp"
+#include "ops/visits.hpp"
 
 namespace floret::ops {
 namespace {
@@ -36,42 +36,47 @@ Tensor padded_to_input(const Tensor& weight, std::int64_t channels) {
   return from_nhwc(at::constant_pad_nd(to_nhwc(weight), {0, channels - 3}));
 }
 
-std::array<std::int64_t, 4> conv_shape(const Tensor& x, const Tensor& weight, int stride, int padding) {
-  const auto side = [&](int axis) { return (x.size(axis) + 2 * padding - weight.size(axis)) / stride + 1; };
+std::array<std::int64_t, 4> conv_shape(const Tensor& x, const Tensor& weight, const plan::ConvGeometry& geometry) {
+  const auto side = [&](int axis) {
+    const std::int64_t span = geometry.dilation * (weight.size(axis) - 1) + 1;
+    return (x.size(axis) + 2 * geometry.padding - span) / geometry.stride + 1;
+  };
   return {x.size(0), weight.size(0), side(2), side(3)};
 }
 
-Tensor uncounted_conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
+Tensor uncounted_conv(const Tensor& x, const Tensor& weight, const Tensor& bias, const plan::ConvGeometry& geometry) {
   const auto type = x.scalar_type();
+  const auto [stride, padding, dilation, groups] = geometry;
   // This form takes cuDNN's switches as arguments, so a host program's global ones are neither read nor changed.
   return at::_convolution(x, weight.to(type), bias.defined() ? bias.to(type) : bias, {stride, stride},
-                          {padding, padding}, {1, 1}, /*transposed=*/false, {0, 0}, /*groups=*/1, /*benchmark=*/false,
-                          /*deterministic=*/true, /*cudnn_enabled=*/true, /*allow_tf32=*/false);
+                          {padding, padding}, {dilation, dilation}, /*transposed=*/false, {0, 0}, groups,
+                          /*benchmark=*/false, /*deterministic=*/true, /*cudnn_enabled=*/true, /*allow_tf32=*/false);
 }
 
-Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
+Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, const plan::ConvGeometry& geometry) {
   Tensor y;
-  if (Recorder* recorder = Recorder::current())
-    y = recorder->record(
-        {x}, [&] { return Node{.op = Op::conv, .weight = weight, .bias = bias, .stride = stride, .padding = padding}; },
-        [&] { return at::empty(conv_shape(x, weight, stride, padding), x.options(), at::MemoryFormat::ChannelsLast); });
-  else
-    y = SideConvolutions::conv(x, weight, bias, stride, padding);
-  if (!y.defined()) y = uncounted_conv(x, weight, bias, stride, padding);
+  if (Recorder* recorder = Recorder::current()) {
+    const auto describe = [&] { return Operation{{.op = plan::Op::conv, .geometry = geometry}, {weight, bias}}; };
+    y = recorder->record({x}, describe, [&] { return empty_map(conv_shape(x, weight, geometry), x.options()); });
+  } else {
+    y = SideConvolutions::conv(x, weight, bias, geometry);
+  }
+  if (!y.defined()) y = uncounted_conv(x, weight, bias, geometry);
   counted_flops += 2.0 * y.numel() * weight.numel() / weight.size(0);
   return y;
 }
 
 Tensor conv_each_group(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   const std::int64_t groups = x.size(1) / weight.size(0);
-  if (Recorder::current()) return conv(x, block_diagonal(weight, groups), bias.repeat(groups), 1, weight.size(2) / 2);
+  const plan::ConvGeometry same_size{.padding = static_cast<int>(weight.size(2) / 2)};
+  if (Recorder::current()) return conv(x, block_diagonal(weight, groups), bias.repeat(groups), same_size);
   counted_flops += 2.0 * x.numel() * weight.numel() / weight.size(0);
-  return uncounted_conv(x, block_diagonal(weight, groups), bias.repeat(groups), 1, weight.size(2) / 2);
+  return uncounted_conv(x, block_diagonal(weight, groups), bias.repeat(groups), same_size);
 }
 
 Tensor sum_each_group(const Tensor& x, int groups) {
   const std::int64_t width = x.size(1) / groups;
-  return uncounted_conv(x, block_diagonal(at::ones({width, width, 1, 1}, x.options()), groups), {}, 1, 0);
+  return uncounted_conv(x, block_diagonal(at::ones({width, width, 1, 1}, x.options()), groups), {}, {});
 }
 
 Tensor mean(const Tensor& x, at::IntArrayRef axes) {
@@ -84,17 +89,29 @@ Tensor mean(const Tensor& x, at::IntArrayRef axes) {
 
 Tensor affine(const Tensor& x, const Tensor& scale, const Tensor& shift) {
   return recorded(
-      {x}, [&] { return Node{.op = Op::affine, .weight = scale, .bias = shift}; },
+      {x}, [&] { return Operation{{plan::Op::affine}, {scale, shift}}; },
       [&] { return at::addcmul(shift.view({-1, 1, 1}), x.to(at::kFloat), scale.view({-1, 1, 1})); });
 }
 
+Tensor activate(Tensor x, Activation activation) {
+  switch (activation) {
+    case Activation::silu:
+      return x.requires_grad() ? at::silu(x) : at::silu_(x);
+    case Activation::relu:
+      return x.requires_grad() ? at::relu(x) : at::relu_(x);
+    case Activation::none:
+      break;
+  }
+  return x;
+}
+
 Tensor add(const Tensor& a, const Tensor& b) {
-  return recorded({a, b}, [] { return Node{Op::add}; }, [&] { return a + b; });
+  return recorded({a, b}, [] { return Operation{{plan::Op::add}}; }, [&] { return a + b; });
 }
 
 Tensor concat(const std::vector<Tensor>& maps) {
   return recorded(
-      maps, [] { return Node{Op::concat}; },
+      maps, [] { return Operation{{plan::Op::concat}}; },
       [&] {
         // Joined this way, the result is channels-last even when a part is a slice.
         std::vector<Tensor> parts(maps.size());
@@ -108,7 +125,8 @@ std::vector<Tensor> halves(const Tensor& x) {
     const int half = static_cast<int>(x.size(1) / 2);
     const auto from = [&](int first) {
       return recorded(
-          {x}, [&] { return Node{.op = Op::slice, .first = first}; }, [&] { return x.narrow(1, first, half); });
+          {x}, [&] { return Operation{{.op = plan::Op::slice, .first_channel = first}}; },
+          [&] { return x.narrow(1, first, half); });
     };
     return {from(0), from(half)};
   }
@@ -118,13 +136,13 @@ std::vector<Tensor> halves(const Tensor& x) {
 
 Tensor max_pool(const Tensor& x, int kernel) {
   return recorded(
-      {x}, [&] { return Node{.op = Op::max_pool, .padding = kernel / 2}; },
+      {x}, [&] { return Operation{{.op = plan::Op::max_pool, .radius = kernel / 2}}; },
       [&] { return at::max_pool2d(x, kernel, 1, kernel / 2); });
 }
 
 Tensor upsample_nearest(const Tensor& x) {
   return recorded(
-      {x}, [] { return Node{Op::upsample}; },
+      {x}, [] { return Operation{{plan::Op::upsample}}; },
       [&] { return at::upsample_nearest2d(x, {2 * x.size(2), 2 * x.size(3)}); });
 }
 
@@ -133,7 +151,7 @@ Tensor cell_centres(const Tensor& map) {
     const auto centres = [&](int axis) { return at::arange(0.5, map.size(axis), map.options().dtype(at::kFloat)); };
     return at::stack(at::meshgrid({centres(3), centres(2)}, "xy")).unsqueeze(0);
   };
-  return recorded({map}, [] { return Node{Op::centres}; }, compute);
+  return recorded({map}, [] { return Operation{{plan::Op::centres}}; }, compute);
 }
 
 Tensor take_rows(const Tensor& table, const Tensor& index) {

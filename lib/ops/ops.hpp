@@ -5,7 +5,8 @@
 
 #include <vector>
 
-#include "ops/runtime.hpp"
+#include "device/runtime.hpp"
+#include "plan/plan.hpp"
 
 namespace floret::ops {
 
@@ -23,11 +24,11 @@ Tensor padded_input_from_bytes(const Tensor& rgb, at::ScalarType type);
 Tensor padded_to_input(const Tensor& weight, std::int64_t channels);
 
 /// `bias` may be undefined.
-Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding);
+Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, const plan::ConvGeometry& geometry = {});
 
 /// ATen's convolution alone: neither recorded nor counted.
-Tensor uncounted_conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding);
-std::array<std::int64_t, 4> conv_shape(const Tensor& x, const Tensor& weight, int stride, int padding);
+Tensor uncounted_conv(const Tensor& x, const Tensor& weight, const Tensor& bias, const plan::ConvGeometry& geometry);
+std::array<std::int64_t, 4> conv_shape(const Tensor& x, const Tensor& weight, const plan::ConvGeometry& geometry);
 
 /// Applies one small convolution, [q, q, k, k], to each run of q channels, keeping the map's size.
 Tensor conv_each_group(const Tensor& x, const Tensor& weight, const Tensor& bias);
@@ -40,6 +41,9 @@ Tensor mean(const Tensor& x, at::IntArrayRef axes);
 
 /// `scale` · x + `shift` by channel, in fp32.
 Tensor affine(const Tensor& x, const Tensor& scale, const Tensor& shift);
+
+/// May overwrite `x`, unless a gradient is being taken.
+Tensor activate(Tensor x, Activation activation);
 
 Tensor add(const Tensor& a, const Tensor& b);
 

@@ -4,9 +4,16 @@
 
 #include <map>
 
-#include "ops/plan.hpp"
+#include "ops/recorded_plan.hpp"
 
 namespace floret::ops {
+
+/// What an operation tells the recorder about itself. The recorder fills in the node's values and arrays.
+struct Operation {
+  plan::Node node;
+  NodeTensors tensors;
+  LibTorchCall call;
+};
 
 /// While it lives, the operations that this thread calls are written into a plan. Maps then have the right shapes but
 /// no meaningful values, since convolutions are not computed.
@@ -29,10 +36,10 @@ class Recorder {
   static bool sees_operators() { return current() && current()->depth_ == Depth::operators; }
 
   /// Adds the node that `describe` returns, reading `inputs` and giving what `compute` returns. Neither is recorded.
-  Tensor record(const std::vector<Tensor>& inputs, const std::function<Node()>& describe,
+  Tensor record(const std::vector<Tensor>& inputs, const std::function<Operation()>& describe,
                 const std::function<Tensor()>& compute);
 
-  Plan finish(const std::vector<Tensor>& outputs);
+  RecordedPlan finish(const std::vector<Tensor>& outputs);
 
  private:
   static std::unique_ptr<at::ObserverContext> on_call(const at::RecordFunction& call);
@@ -40,10 +47,11 @@ class Recorder {
 
   int value_of(const Tensor& tensor);
   int add_value(const Tensor& tensor, std::string name);
-  void add_node(Node node, const std::vector<Tensor>& outputs);
+  std::string name_of_result(const Operation& operation) const;
+  void add_node(Operation operation, const std::vector<Tensor>& outputs);
 
   Depth depth_;
-  Plan plan_;
+  RecordedPlan plan_;
   std::map<const void*, std::string> parameter_names_;
   std::map<const void*, int> values_;
   std::vector<Tensor> seen_;  ///< Kept alive, so that no address is used twice

@@ -14,7 +14,7 @@ thread_local SideConvolutions* active_convolutions = nullptr;
 
 struct ConvOperands {
   ParameterViews weight, bias;
-  int stride, padding;
+  plan::ConvGeometry geometry;
 };
 
 }  // namespace
@@ -26,11 +26,14 @@ struct SideConvolutions::Function : torch::autograd::Function<Function> {
   static Tensor forward(Context* context, const Tensor& x, const Tensor& /*parameter*/, const ConvOperands* operands) {
     const Tensor weight = padded_to_input(operands->weight.rounded, x.size(1));
     context->save_for_backward({x, weight});
-    context->saved_data["stride"] = operands->stride;
-    context->saved_data["padding"] = operands->padding;
+    const auto [stride, padding, dilation, groups] = operands->geometry;
+    context->saved_data["stride"] = stride;
+    context->saved_data["padding"] = padding;
+    context->saved_data["dilation"] = dilation;
+    context->saved_data["groups"] = groups;
     context->saved_data["weight_sum"] = operands->weight.gradient;
     context->saved_data["bias_sum"] = operands->bias.gradient;
-    return uncounted_conv(x, weight, operands->bias.rounded, operands->stride, operands->padding);
+    return uncounted_conv(x, weight, operands->bias.rounded, operands->geometry);
   }
 
   static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
@@ -40,9 +43,12 @@ struct SideConvolutions::Function : torch::autograd::Function<Function> {
     const Tensor dy = incoming[0].contiguous(at::MemoryFormat::ChannelsLast);
     const std::int64_t stride = context->saved_data["stride"].toInt();
     const std::int64_t padding = context->saved_data["padding"].toInt();
+    const std::int64_t dilation = context->saved_data["dilation"].toInt();
+    const std::int64_t groups = context->saved_data["groups"].toInt();
     const auto gradients = [&](std::array<bool, 3> wanted) {
       return at::convolution_backward(dy, x, weight, at::IntArrayRef{weight.size(0)}, {stride, stride},
-                                      {padding, padding}, {1, 1}, /*transposed=*/false, {0, 0}, /*groups=*/1, wanted);
+                                      {padding, padding}, {dilation, dilation}, /*transposed=*/false, {0, 0}, groups,
+                                      wanted);
     };
 
     const Tensor weight_sum = context->saved_data["weight_sum"].toTensor();
@@ -68,13 +74,14 @@ SideConvolutions::~SideConvolutions() {
   wait_in_destructor([this] { join(); });
 }
 
-Tensor SideConvolutions::conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding) {
+Tensor SideConvolutions::conv(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                              const plan::ConvGeometry& geometry) {
   if (!active_convolutions) return {};
   const auto views_of = [&table = active_convolutions->parameters_](const Tensor& parameter) {
     const auto found = table.find(parameter.unsafeGetTensorImpl());
     return found == table.end() ? ParameterViews{} : found->second;
   };
-  const ConvOperands operands{views_of(weight), views_of(bias), stride, padding};
+  const ConvOperands operands{views_of(weight), views_of(bias), geometry};
   if (!operands.weight.rounded.defined() || operands.weight.rounded.scalar_type() != x.scalar_type()) return {};
   const bool has_bias_alike = operands.bias.rounded.defined() && bias.requires_grad() == weight.requires_grad();
   if (bias.defined() && !has_bias_alike) return {};

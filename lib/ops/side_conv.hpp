@@ -3,8 +3,9 @@
 #include <deque>
 #include <map>
 
-#include "ops/runtime.hpp"
-#include "ops/streams.hpp"
+#include "device/runtime.hpp"
+#include "device/streams.hpp"
+#include "plan/plan.hpp"
 
 namespace floret::ops {
 
@@ -28,7 +29,7 @@ class SideConvolutions {
   ~SideConvolutions();
 
   /// Undefined unless one lives and has these parameters in `x`'s number format.
-  static Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int stride, int padding);
+  static Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, const plan::ConvGeometry& geometry);
 
   /// Makes the main stream wait for all the sums.
   void join();

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "data/csv.hpp"
+#include "formats/csv.hpp"
 #include "report/comparison_tables.hpp"
 #include "report/html.hpp"
 

@@ -2,10 +2,29 @@
 
 #include <numeric>
 
-#include "data/csv.hpp"
-#include "data/tokens.hpp"
+#include "formats/csv.hpp"
+#include "formats/tokens.hpp"
 
 namespace floret {
+namespace {
+
+/// Each column with its title: every loss term that a history has, and then the APs.
+std::vector<std::pair<std::string, std::string>> plotted_columns(const std::vector<History>& histories) {
+  constexpr std::string_view suffix = "_loss";
+  std::map<std::string, std::string> losses{{"box_loss", "Box loss"},
+                                            {"cls_loss", "Class loss"},
+                                            {"dfl_loss", "Distribution focal loss"},
+                                            {"obj_loss", "Objectness loss"}};
+  for (const History& history : histories)
+    for (const auto& [column, points] : history)
+      if (column.ends_with(suffix)) losses.emplace(column, column.substr(0, column.size() - suffix.size()) + " loss");
+  std::vector<std::pair<std::string, std::string>> columns(losses.begin(), losses.end());
+  columns.emplace_back("ap50", "AP50 on val");
+  columns.emplace_back("ap50_95", "AP50-95 on val");
+  return columns;
+}
+
+}  // namespace
 
 History parse_history(std::string_view csv) {
   History history;
@@ -31,12 +50,7 @@ History mean_history(const std::vector<History>& runs) {
 
 std::string plot_histories(const std::vector<std::string>& names, const std::vector<History>& histories) {
   std::string plots;
-  for (const auto& [column, title] : {std::pair{"box_loss", "Box loss"},
-                                      {"cls_loss", "Class loss"},
-                                      {"dfl_loss", "Distribution focal loss"},
-                                      {"obj_loss", "Objectness loss"},
-                                      {"ap50", "AP50 on val"},
-                                      {"ap50_95", "AP50-95 on val"}}) {
+  for (const auto& [column, title] : plotted_columns(histories)) {
     std::vector<Series> series(histories.size());
     for (std::size_t i = 0; i < histories.size(); ++i)
       if (histories[i].contains(column)) series[i] = {names[i], histories[i].at(column)};

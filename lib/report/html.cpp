@@ -1,7 +1,6 @@
 #include "report/html.hpp"
 
 #include <fmt/format.h>
-
 #include <opencv2/imgcodecs.hpp>
 
 namespace floret::html {

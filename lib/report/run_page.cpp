@@ -1,12 +1,12 @@
 #include "report/run_page.hpp"
 
 #include <fmt/format.h>
-
 #include <opencv2/imgproc.hpp>
 
 #include <numeric>
 
-#include "data/draw.hpp"
+#include "image/draw.hpp"
+#include "image/letterbox.hpp"
 #include "metrics/mistakes.hpp"
 #include "report/history.hpp"
 #include "report/html.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/image_store.hpp"
+#include "dataset/image_store.hpp"
 #include "metrics/summary.hpp"
 
 namespace floret {

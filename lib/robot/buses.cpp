@@ -1,13 +1,13 @@
 #include "robot/buses.hpp"
 
+#include <floret/devices.hpp>
+
 #include <fcntl.h>
 #include <linux/can.h>
 #include <linux/can/error.h>
 #include <linux/can/raw.h>
 #include <net/if.h>
 #include <sys/socket.h>
-
-#include <floret/devices.hpp>
 
 #include <algorithm>
 #include <chrono>

@@ -6,9 +6,9 @@
 #include <cstring>
 
 #include "core/error.hpp"
-#include "data/image.hpp"
-#include "data/paths.hpp"
-#include "data/video_frames.hpp"
+#include "formats/paths.hpp"
+#include "image/image.hpp"
+#include "image/video_frames.hpp"
 #include "robot/frame_source.hpp"
 #include "stereo/depth_maps.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <floret/fault.hpp>
+
+#include <fmt/format.h>
 
 namespace floret {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opencv2/core/mat.hpp>
-
 #include <floret/rig.hpp>
+
+#include <opencv2/core/mat.hpp>
 
 #include <memory>
 #include <optional>

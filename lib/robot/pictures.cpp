@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "data/draw.hpp"
+#include "image/draw.hpp"
 
 namespace floret {
 namespace {

@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "core/error.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "robot/fault.hpp"
 #include "stereo/boxes_file.hpp"
 #include "stereo/depth_maps.hpp"

@@ -1,8 +1,7 @@
+#include <floret/recording.hpp>
 #include <floret/scan.hpp>
 
 #include <fmt/ranges.h>
-
-#include <floret/recording.hpp>
 
 #include <atomic>
 

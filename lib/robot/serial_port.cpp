@@ -9,7 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "data/tokens.hpp"
+#include "formats/tokens.hpp"
 
 namespace floret {
 

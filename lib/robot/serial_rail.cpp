@@ -4,7 +4,7 @@
 
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "data/tokens.hpp"
+#include "formats/tokens.hpp"
 #include "robot/clock.hpp"
 #include "robot/fault.hpp"
 #include "robot/serial_port.hpp"

@@ -1,15 +1,14 @@
 #include <fcntl.h>
 #include <linux/videodev2.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include <functional>
 
 #include "core/error.hpp"
-#include "data/image_jpeg.hpp"
+#include "image/jpeg.hpp"
 #include "robot/fault.hpp"
 #include "robot/file_descriptor.hpp"
 #include "robot/frame_source.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "data/tokens.hpp"
+#include "formats/tokens.hpp"
 #include "stereo/rig_file.hpp"
 
 namespace floret {

@@ -6,7 +6,7 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "data/tokens.hpp"
+#include "formats/tokens.hpp"
 #include "stereo/calibration_formats.hpp"
 #include "stereo/geometry.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "stereo/board_fit.hpp"
 
 namespace floret {

@@ -1,14 +1,14 @@
 #include "stereo/fields.hpp"
 
 #include <fmt/ranges.h>
-#include <yaml-cpp/yaml.h>
 #include <opencv2/core.hpp>
+#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "data/tokens.hpp"
+#include "formats/tokens.hpp"
 
 namespace floret {
 namespace {

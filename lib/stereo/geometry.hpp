@@ -1,9 +1,9 @@
 #pragma once
 
-#include <opencv2/core.hpp>
-
 #include <floret/calibration.hpp>
 #include <floret/detection.hpp>
+
+#include <opencv2/core.hpp>
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "data/paths.hpp"
+#include "formats/paths.hpp"
 #include "stereo/calibration_formats.hpp"
 
 namespace floret {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opencv2/core/mat.hpp>
-
 #include <floret/calibration.hpp>
+
+#include <opencv2/core/mat.hpp>
 
 namespace floret {
 

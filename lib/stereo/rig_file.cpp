@@ -1,9 +1,10 @@
 #include "stereo/rig_file.hpp"
 
+#include <floret/settings.hpp>
+
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/shipped.hpp"
 #include "stereo/calibration_files.hpp"
 
 namespace floret {

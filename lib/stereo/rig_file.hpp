@@ -1,8 +1,9 @@
 #pragma once
 
 #include <floret/rig.hpp>
+#include <floret/settings.hpp>
 
-#include "core/settings.hpp"
+#include "core/json.hpp"
 
 namespace floret {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opencv2/core/mat.hpp>
-
 #include <floret/detection.hpp>
+
+#include <opencv2/core/mat.hpp>
 
 #include <functional>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "sweep/sweep.hpp"
+#include <floret/sweep.hpp>
 
 #include <ATen/Parallel.h>
 
@@ -7,10 +7,13 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/parallel.hpp"
+#include "device/proven_path.hpp"
+#include "report/comparison_formats.hpp"
+#include "sweep/sweep_report.hpp"
 #include "sweep/sweep_setup.hpp"
-#include "train/proven_path.hpp"
 #include "train/run_folder.hpp"
 #include "train/run_setup.hpp"
+#include "train/training_run.hpp"
 
 namespace floret {
 namespace {
@@ -57,7 +60,8 @@ class Scheduler {
     const SweepFolder& folder = sweep_.folder();
     try {
       folder.write_error(run.name, "");
-      TrainSummary trained = train_or_resume(run.options, folder.path() / run.name, sweep_.cache(), should_stop_);
+      TrainSummary trained =
+          train_or_resume(run.options, folder.path() / run.name, sweep_.cache(), {.should_stop = should_stop_});
       if (!trained.interrupted) {
         const Stopwatch scoring;
         if (sweep_.split() != "val") trained.scores = test_scores(run, trained.scores.confidence);
@@ -98,6 +102,11 @@ class Scheduler {
 
 int prepare_sweep(const SweepOptions& options) { return static_cast<int>(PreparedSweep(options).runs().size()); }
 
+SweepReport report_sweep(const fs::path& folder, const ReportOptions& options) {
+  const Comparison comparison = write_reports(folder, options);
+  return {to_json(comparison), to_terminal(comparison)};
+}
+
 SweepSummary sweep(const SweepOptions& options, const ShouldStop& should_stop) {
   const Stopwatch clock;
   if (options.jobs.value_or(1) < 1 || options.jobs > 256)
@@ -116,7 +125,7 @@ SweepSummary sweep(const SweepOptions& options, const ShouldStop& should_stop) {
 
   SweepSummary summary = Scheduler(prepared, options, should_stop).run();
   summary.interrupted = should_stop && should_stop();
-  if (!summary.interrupted) summary.comparison = report_sweep(options.folder, {timed_on});
+  if (!summary.interrupted) summary.report = report_sweep(options.folder, {timed_on});
   summary.seconds = clock.seconds();
   return summary;
 }

@@ -1,8 +1,9 @@
 #include "sweep/sweep_folder.hpp"
 
+#include <floret/settings.hpp>
+
 #include "core/error.hpp"
 #include "core/hash.hpp"
-#include "core/shipped.hpp"
 
 namespace floret {
 
@@ -118,7 +119,7 @@ RunNames::RunNames(SweepRecord& record) : record_(record) {
 }
 
 Json RunNames::identity(TrainOptions options) {
-  options = options.placed_as({.runtime = {.precision = options.runtime.precision}});
+  options = options.with_hardware_of({.runtime = {.precision = options.runtime.precision}});
   if (!options.weights.empty()) {
     std::string& hash = weights_hashes_[options.weights];
     if (hash.empty()) hash = Hash().add_line(read_file(options.weights)).text();

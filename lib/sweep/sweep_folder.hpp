@@ -1,8 +1,9 @@
 #pragma once
 
+#include <floret/train_options.hpp>
+
 #include "core/file_lock.hpp"
 #include "report/comparison.hpp"
-#include "train/train_options.hpp"
 
 namespace floret {
 

@@ -1,10 +1,12 @@
 #include "sweep/sweep_plan.hpp"
 
+#include <floret/settings.hpp>
+
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
-#include "core/shipped.hpp"
 #include "sweep/sweep_folder.hpp"
+#include "train/run_setup.hpp"
 
 namespace floret {
 namespace {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "data/coco_results.hpp"
-#include "sweep/sweep.hpp"
+#include <floret/sweep.hpp>
+
+#include "report/comparison.hpp"
 
 namespace floret {
 

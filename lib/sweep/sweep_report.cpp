@@ -1,9 +1,10 @@
+#include "sweep/sweep_report.hpp"
+
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "device/runtime.hpp"
 #include "eval/latency.hpp"
-#include "ops/runtime.hpp"
 #include "report/comparison_formats.hpp"
-#include "sweep/sweep.hpp"
 #include "sweep/sweep_folder.hpp"
 
 namespace floret {
@@ -98,7 +99,7 @@ class Reporter {
 
 }  // namespace
 
-Comparison report_sweep(const fs::path& folder, const ReportOptions& options) {
+Comparison write_reports(const fs::path& folder, const ReportOptions& options) {
   return Reporter(folder).write(options);
 }
 

@@ -4,9 +4,10 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "data/inspect.hpp"
-#include "data/survey.hpp"
-#include "infer/model_info.hpp"
+#include "dataset/convert/coco_results.hpp"
+#include "dataset/inspect.hpp"
+#include "dataset/survey.hpp"
+#include "eval/model_info.hpp"
 #include "train/run_setup.hpp"
 
 namespace floret {

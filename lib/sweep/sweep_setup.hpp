@@ -2,6 +2,7 @@
 
 // What a sweep works out before its first run.
 
+#include "dataset/image_cache.hpp"
 #include "sweep/sweep_folder.hpp"
 #include "sweep/sweep_plan.hpp"
 

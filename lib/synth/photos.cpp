@@ -7,8 +7,8 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/parallel.hpp"
-#include "data/image.hpp"
-#include "data/labels.hpp"
+#include "dataset/labels.hpp"
+#include "image/image.hpp"
 #include "synth/view.hpp"
 
 namespace floret {

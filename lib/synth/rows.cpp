@@ -9,7 +9,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/parallel.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "stereo/boxes_file.hpp"
 #include "stereo/geometry.hpp"
 

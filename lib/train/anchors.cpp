@@ -1,5 +1,6 @@
 #include "train/anchors.hpp"
 
+#include "core/json.hpp"
 #include "core/log.hpp"
 #include "core/random.hpp"
 #include "loss/v5_loss.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nn/model_config.hpp"
+#include <floret/model.hpp>
 
 namespace floret {
 

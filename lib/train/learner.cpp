@@ -12,11 +12,6 @@ std::shared_ptr<nn::Network> in_training(std::shared_ptr<nn::Network> network, i
   return network;
 }
 
-std::array<double, 3> three_numbers(const Tensor& tensor) {
-  const Tensor values = tensor.cpu();
-  return {values[0].item<double>(), values[1].item<double>(), values[2].item<double>()};
-}
-
 }  // namespace
 
 Learner::Learner(const TrainOptions& options, std::shared_ptr<nn::Network> network, std::int64_t batches_per_epoch,
@@ -29,8 +24,8 @@ Learner::Learner(const TrainOptions& options, std::shared_ptr<nn::Network> netwo
       loss_(loss::make_loss(network_->config(), network_->head().strides(), options.input_size, options.loss,
                             runtime.device)),
       optimiser_(options.optimiser, *network_, *average_, runtime),
-      last_terms_(at::zeros(3, runtime.device)),
-      epoch_sums_(at::zeros(3, runtime.device)),
+      last_terms_(at::zeros(std::ssize(loss_->term_names()), runtime.device)),
+      epoch_sums_(at::zeros_like(last_terms_)),
       epoch_batches_(at::zeros({}, runtime.device)),
       replayer_(runtime) {
   average_->eval();
@@ -57,23 +52,33 @@ Tensor Learner::learn(const Batch& batch) {
   if (counters_.iteration % batches_per_epoch_ == 0) {
     epoch_sums_.zero_();
     epoch_batches_.zero_();
-    if (network_->config().is_v5()) optimiser_.clear_gradient();  // as upstream does; YOLOv8 carries it over
+    if (network_->family().upstream.drops_gradient_between_epochs) optimiser_.clear_gradient();
   }
   replayer_.run_on(batch, [this](const Batch& inputs) { forward_and_backward(inputs); });
-  const StepRates rates = rates_at(options_, batches_per_epoch_, counters_.iteration++);
-  if (++counters_.unstepped_batches < rates.accumulate) return {};
+  const StepRates rates = rates_at(options_, batches_per_epoch_, counters_.iteration);
+  ++counters_.iteration;
+  ++counters_.unstepped_batches;
+  if (counters_.unstepped_batches < rates.accumulate) return {};
   counters_.unstepped_batches = 0;
-  return optimiser_.step(rates, ++counters_.steps);
+  ++counters_.steps;
+  return optimiser_.step(rates, counters_.steps);
 }
 
-std::array<double, 3> Learner::last_terms() const { return three_numbers(last_terms_); }
+std::vector<LossTerm> Learner::named_terms(const Tensor& values) const {
+  const Tensor on_host = values.cpu();
+  std::vector<LossTerm> terms;
+  for (const std::string& name : loss_->term_names())
+    terms.push_back({name, on_host[std::ssize(terms)].item<double>()});
+  return terms;
+}
 
-std::array<double, 3> Learner::epoch_terms() const { return three_numbers(epoch_sums_ / epoch_batches_); }
+std::vector<LossTerm> Learner::last_terms() const { return named_terms(last_terms_); }
 
-std::string Learner::fault() const {
-  const std::array<double, 3> terms = last_terms();
-  for (std::size_t i = 0; i < terms.size(); ++i)
-    if (!std::isfinite(terms[i])) return fmt::format("the {} loss is {}", loss_->term_names()[i], std::abs(terms[i]));
+std::vector<LossTerm> Learner::epoch_terms() const { return named_terms(epoch_sums_ / epoch_batches_); }
+
+std::string Learner::non_finite_part() const {
+  for (const auto& [name, value] : last_terms())
+    if (!std::isfinite(value)) return fmt::format("the {} loss is {}", name, std::abs(value));
   return skipped_steps() > 0 ? "the gradient is not finite" : "";
 }
 

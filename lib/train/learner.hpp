@@ -1,7 +1,9 @@
 #pragma once
 
+#include <floret/train.hpp>
+
+#include "device/replayer.hpp"
 #include "loss/detection_loss.hpp"
-#include "ops/replayer.hpp"
 #include "train/optimiser.hpp"
 
 namespace floret {
@@ -29,11 +31,11 @@ class Learner {
 
   // These wait for the device.
 
-  std::array<double, 3> last_terms() const;
+  std::vector<LossTerm> last_terms() const;
   /// The mean terms over this epoch's batches that had finite ones; NaN if none had.
-  std::array<double, 3> epoch_terms() const;
+  std::vector<LossTerm> epoch_terms() const;
   /// Empty if the last batch and the last step were finite, else what was not.
-  std::string fault() const;
+  std::string non_finite_part() const;
   int skipped_steps() const { return optimiser_.skipped_steps(); }
 
   /// A copy on the CPU.
@@ -49,6 +51,7 @@ class Learner {
 
   void forward_and_backward(const Batch& batch);
   nn::TensorMap state() const;
+  std::vector<LossTerm> named_terms(const Tensor& values) const;
 
   TrainOptions options_;
   std::int64_t batches_per_epoch_;

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "data/render.hpp"
+#include "augment/render.hpp"
+#include "device/streams.hpp"
 #include "ops/launch.hpp"
-#include "ops/streams.hpp"
 
 namespace floret {
 namespace {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <future>
 
+#include "augment/augment.hpp"
 #include "report/run_page.hpp"
 #include "train/learner.hpp"
 #include "train/resident_images.hpp"

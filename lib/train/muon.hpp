@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/runtime.hpp"
+#include "device/runtime.hpp"
 
 namespace floret {
 

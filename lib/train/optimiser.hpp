@@ -1,7 +1,7 @@
 #pragma once
 
+#include "device/replayer.hpp"
 #include "nn/network.hpp"
-#include "ops/replayer.hpp"
 #include "ops/side_conv.hpp"
 #include "train/schedule.hpp"
 

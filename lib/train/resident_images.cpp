@@ -3,8 +3,8 @@
 #include <ATen/Parallel.h>
 
 #include "core/log.hpp"
-#include "ops/replayer.hpp"
-#include "ops/streams.hpp"
+#include "device/replayer.hpp"
+#include "device/streams.hpp"
 
 namespace floret {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/image_store.hpp"
-#include "ops/runtime.hpp"
+#include "dataset/image_store.hpp"
+#include "device/runtime.hpp"
 
 namespace floret {
 

@@ -57,6 +57,12 @@ Json RunFolder::read_config(const fs::path& folder) {
   return config;
 }
 
+TrainOptions RunFolder::read_options(const fs::path& folder) {
+  TrainOptions options;
+  options.settings().apply(read_config(folder).at("settings"), (folder / config_name).string());
+  return options;
+}
+
 Checkpoint RunFolder::read_checkpoint() const {
   const nn::TensorFile state = nn::TensorFile::read(folder_ / state_name);
   return with_origin((folder_ / state_name).string(), [&] {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <floret/train_options.hpp>
+
 #include <future>
 
 #include "core/file_lock.hpp"
+#include "core/json.hpp"
 #include "nn/weights.hpp"
-#include "train/train_options.hpp"
 
 namespace floret {
 
@@ -16,7 +18,7 @@ struct RunHistory {
   bool finished = false;
 };
 
-/// Summed over a run's sittings.
+/// Summed over a run's start and each time that it was resumed.
 struct RunTiming {
   double seconds = 0;
   std::vector<double> epoch_rates;  ///< Images a second, without validation and saving
@@ -47,6 +49,8 @@ class RunFolder {
   /// config.json: `settings`, with `facts` about the machine and the data beside them.
   void write_config(const Json& settings, Json facts) const;
   static Json read_config(const fs::path& folder);
+  /// The settings in it.
+  static TrainOptions read_options(const fs::path& folder);
   Checkpoint read_checkpoint() const;
 
   /// Writes in the background, the state last, so that a run killed meanwhile resumes from the state before and

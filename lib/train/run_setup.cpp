@@ -9,6 +9,13 @@
 namespace floret {
 namespace {
 
+/// WIoUv3's running mean keeps this share of what it held this many epochs ago, which is its authors' setting.
+constexpr double wiou_remembered_share = 0.05;
+constexpr int wiou_memory_epochs = 34;
+
+/// Starting weights that fill less of the parameters than this are of another scale; a new head and neck leave more.
+constexpr double least_loaded_share = 0.25;
+
 Anchors label_sizes(const ImageStore& images) {
   Anchors sizes;
   for (std::size_t i = 0; i < images.count(); ++i)
@@ -24,42 +31,52 @@ const ImageStore& training_images(ImageCache& cache, const TrainOptions& options
 }
 
 Validator validator_for(ImageCache& cache, const TrainOptions& options, const std::string& split) {
-  return {options.val, cache, split, options.input_size, options.model.is_v5()};
+  return {options.val, cache, split, options.input_size, nn::family_of(options.model)};
+}
+
+ModelConfig architecture_of(const fs::path& weights) {
+  ModelConfig model = nn::Weights::read(weights).model;
+  model.classes.reset();
+  model.anchors.clear();
+  return model;
 }
 
 void resolve_options(TrainOptions& options, const Dataset& dataset, const nn::Weights* start) {
   ModelConfig& model = options.model;
+  const nn::Family& family = nn::family_of(model);
   // The families share their first layers' shapes, so much of the one would load into the other, to no use.
   if (start && start->model.family != model.family)
-    reject("{} holds a YOLO{}, and the model is a YOLO{}; leave out --model to train the weights' own", options.weights,
-           start->model.family, model.family);
+    reject("{} holds a {}, and the model is a {}; leave out --model to train the weights' own", options.weights,
+           nn::family_of(start->model).title, family.title);
   const int classes = static_cast<int>(dataset.names.size());
   if (model.classes.value_or(classes) != classes)
     reject("model.classes is {}, but the data set has {} classes", *model.classes, classes);
   model.classes = classes;
   model.sppf_silu = model.sppf_silu.value_or(start ? start->model.sppf_silu.value_or(true) : true);
-  options.augment.close_mosaic = options.augment.close_mosaic.value_or(model.is_v5() ? 0 : 10);
+  options.augment.close_mosaic = options.augment.close_mosaic.value_or(family.defaults.close_mosaic);
   // A run shorter than its closing phase keeps mosaic throughout, as upstream's does.
   if (*options.augment.close_mosaic > options.epochs) options.augment.close_mosaic = 0;
-  options.augment.hue_multiplies = options.augment.hue_multiplies.value_or(model.is_v5());
-  const double steps = std::min(options.epochs, 34) * batches_in(dataset.splits.at("train").size(), options.batch);
-  options.loss.wiou_momentum = options.loss.wiou_momentum.value_or(1 - std::pow(0.05, 1 / steps));
+  options.augment.hue_multiplies = options.augment.hue_multiplies.value_or(family.defaults.hue_multiplies);
+  const double steps =
+      std::min(options.epochs, wiou_memory_epochs) * batches_in(dataset.splits.at("train").size(), options.batch);
+  options.loss.wiou_momentum = options.loss.wiou_momentum.value_or(1 - std::pow(wiou_remembered_share, 1 / steps));
   options.settings().check();
   nn::Network(model).freeze(options.freeze);  // a model that cannot be built fails now, before the images are read
 }
 
 InitialNetwork initial_network(const TrainOptions& options, const ImageStore& images, const nn::Weights* start) {
   ModelConfig model = options.model;
-  if (model.is_v5() && model.anchors.empty()) {
-    const Anchors standard = nn::Network(model).config().anchors;
+  auto network = std::make_shared<nn::Network>(model, options.seed);
+  if (model.anchors.empty() && network->head().layout().has_anchor_boxes) {
+    const Anchors standard = network->head().default_anchors();
     const bool inherits = start && start->model.anchors.size() == standard.size();
     model.anchors =
         choose_anchors(label_sizes(images), inherits ? start->model.anchors : standard, model.p2 && !inherits);
+    network = std::make_shared<nn::Network>(model, options.seed);
   }
-  auto network = std::make_shared<nn::Network>(model, options.seed);
   const double share = start ? nn::transfer(*start->build(), *network) : 0;
   if (start) {
-    if (share < 0.25)
+    if (share < least_loaded_share)
       reject("only {:.1f}% of this model's parameters are in {}, which holds another scale", 100 * share,
              options.weights);
     log_info(fmt::format("Loaded {:.1f}% of the parameters from {}", 100 * share, options.weights));

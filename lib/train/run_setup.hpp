@@ -2,14 +2,18 @@
 
 // What a run works out before its first step.
 
+#include <floret/train_options.hpp>
+
 #include "eval/validator.hpp"
 #include "nn/weights.hpp"
-#include "train/train_options.hpp"
 
 namespace floret {
 
 const ImageStore& training_images(ImageCache& cache, const TrainOptions& options);
 Validator validator_for(ImageCache& cache, const TrainOptions& options, const std::string& split);
+
+/// The architecture in a weights file, without what belongs to its data set: the classes and the anchors.
+ModelConfig architecture_of(const fs::path& weights);
 
 /// Checks the options, and fills in each "auto" that depends on the family, the data or the starting weights, except
 /// the anchors.

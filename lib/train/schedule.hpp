@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/train_options.hpp"
+#include <floret/train_options.hpp>
 
 namespace floret {
 

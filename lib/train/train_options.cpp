@@ -1,6 +1,6 @@
-#include "train/train_options.hpp"
+#include <floret/train_options.hpp>
 
-#include "data/letterbox.hpp"
+#include "image/letterbox.hpp"
 
 namespace floret {
 
@@ -45,7 +45,7 @@ SettingTable TrainOptions::settings() {
   return table;
 }
 
-TrainOptions TrainOptions::placed_as(const TrainOptions& other) const {
+TrainOptions TrainOptions::with_hardware_of(const TrainOptions& other) const {
   TrainOptions moved = *this;
   moved.data = other.data, moved.workers = other.workers, moved.runtime = other.runtime;
   moved.val.cache_gb = other.val.cache_gb;

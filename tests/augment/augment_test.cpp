@@ -1,9 +1,9 @@
-#include "data/augment.hpp"
+#include "augment/augment.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "data/render.hpp"
+#include "augment/render.hpp"
 
 namespace floret {
 namespace {

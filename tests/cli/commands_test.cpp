@@ -7,7 +7,7 @@
 #include <csignal>
 #include <sstream>
 
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "support/program.hpp"
 #include "support/shapes.hpp"
 

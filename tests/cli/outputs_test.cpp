@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "support/program.hpp"
 #include "support/shapes.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "support/controller.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"

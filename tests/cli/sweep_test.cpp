@@ -7,7 +7,7 @@
 
 #include "core/log.hpp"
 #include "core/random.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "support/program.hpp"
 #include "support/shapes.hpp"
 

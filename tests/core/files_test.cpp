@@ -1,9 +1,9 @@
 #include "core/files.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <functional>
 

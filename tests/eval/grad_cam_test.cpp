@@ -2,8 +2,8 @@
 
 #include <opencv2/core.hpp>
 
-#include "data/dataset.hpp"
-#include "data/image.hpp"
+#include "dataset/dataset.hpp"
+#include "image/image.hpp"
 #include "support/tensors.hpp"
 
 namespace floret::test {
@@ -31,7 +31,7 @@ TEST_CASE("Grad-CAM weights each channel by the finite difference of the target"
           result.select(1, channel).add_(shift);
         });
     const std::vector<Tensor> logits = network->head().assemble(maps).tensors;
-    if (!network->config().is_v5()) return logits[1].select(2, 1).sum();
+    if (!network->head().layout().has_objectness) return logits[1].select(2, 1).sum();
     const Tensor rows = at::cat(logits, 1).sigmoid();
     return (rows.select(2, 4) * rows.select(2, 6)).logit().sum();
   };

@@ -1,9 +1,10 @@
-#include <spdlog/spdlog.h>
 #include <floret/calibration.hpp>
+
+#include <spdlog/spdlog.h>
 
 #include <cmath>
 
-#include "bytes.hpp"
+#include "fuzz/bytes.hpp"
 
 /// A form feed parts the input into two files, as a ROS calibration needs.
 void floret::fuzz::test_bytes(std::string_view bytes) {

@@ -1,4 +1,4 @@
-#include "bytes.hpp"
+#include "fuzz/bytes.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

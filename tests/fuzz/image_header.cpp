@@ -1,6 +1,5 @@
-#include "data/image_header.hpp"
-
-#include "bytes.hpp"
+#include "fuzz/bytes.hpp"
+#include "image/header.hpp"
 
 void floret::fuzz::test_bytes(std::string_view bytes) {
   const ImageHeader header = read_image_header(bytes);

@@ -1,6 +1,6 @@
-#include "data/labels.hpp"
+#include "dataset/labels.hpp"
 
-#include "bytes.hpp"
+#include "fuzz/bytes.hpp"
 
 void floret::fuzz::test_bytes(std::string_view bytes) {
   constexpr int classes = 3;

@@ -1,8 +1,8 @@
-#include "core/pickle.hpp"
+#include "formats/pickle.hpp"
 
 #include <set>
 
-#include "bytes.hpp"
+#include "fuzz/bytes.hpp"
 
 void floret::fuzz::test_bytes(std::string_view bytes) {
   const Pickle pickle(bytes);

@@ -1,6 +1,6 @@
-#include "core/safetensors.hpp"
+#include "formats/safetensors.hpp"
 
-#include "bytes.hpp"
+#include "fuzz/bytes.hpp"
 
 void floret::fuzz::test_bytes(std::string_view bytes) {
   const Safetensors contents = parse_safetensors(bytes);

@@ -42,7 +42,7 @@ TEST_CASE("the v8 loss matches the golden assignment, terms and gradients", "[gp
   for (const std::string variant : {"", "empty.", "eiou.", "siou.", "wiou3."}) {
     CAPTURE(p2, variant);
     const std::string box = variant.empty() || variant == "empty." ? "ciou" : variant.substr(0, variant.size() - 1);
-    const loss::V8Loss criterion({.box = box, .wiou_momentum = 0.1}, raw.grid, runtime.device);
+    const loss::V8Loss criterion({}, {.box = box, .wiou_momentum = 0.1}, raw.grid, runtime.device);
     criterion.running_mean().fill_(0.6);
     const auto labels = variant == "empty." ? loss::BatchLabels(2) : labels_from(expected.at("labels"), 2, size);
     const std::vector<Tensor> targets = moved(criterion.targets(labels), runtime.device);
@@ -71,7 +71,7 @@ TEST_CASE("the v8 loss matches the golden assignment, terms and gradients", "[gp
 TEST_CASE("the assigner's kernels agree with its dense form in crowded scenes", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   const ops::CellGrid grid = nn::cell_grid(96, 64, {4, 8, 16, 32});
-  const loss::V8Loss criterion({}, grid, at::kCPU);
+  const loss::V8Loss criterion({}, {}, grid, at::kCPU);
   for (const int count : {1, 30, 300}) {
     at::manual_seed(count);
     const auto type = count == 30 ? at::kBFloat16 : at::kFloat;
@@ -101,8 +101,8 @@ TEST_CASE("the v5 loss matches the golden matches, terms and gradients", "[gpu]"
   for (int level = 0; level < 3; ++level) raw.tensors.push_back(as_rows("raw", level).requires_grad_());
   Anchors anchors(9);
   at::from_blob(anchors.data(), {3, 3, 2}).copy_(expected.at("anchors") * at::tensor({8, 16, 32}).view({3, 1, 1}));
-  const loss::V5Loss criterion({.box_gain = 0.05, .class_gain = 0.5, .object_gain = 1}, raw.grid, runtime.device,
-                               anchors);
+  const loss::V5Loss criterion({.anchors = anchors}, {.box_gain = 0.05, .class_gain = 0.5, .object_gain = 1}, raw.grid,
+                               runtime.device);
   const loss::BatchLabels labels = labels_from(expected.at("labels"), 2, {96, 64});
 
   const Tensor terms = criterion.terms(raw, moved(criterion.targets(labels), runtime.device));
@@ -129,8 +129,9 @@ TEST_CASE("each box loss pulls the v5 predictions on to their labels") {
   const std::vector strides{8, 16, 32};
   nn::RawOutput raw{nn::cell_grid(96, 64, strides), {}};
   for (const int cells : {96, 24, 6}) raw.tensors.push_back(at::zeros({3, 3 * cells, 8}).requires_grad_());
-  const loss::V5Loss criterion({.box = name, .wiou_momentum = 0.01}, raw.grid, at::kCPU, nn::default_anchors(strides));
-  const loss::V5Loss judge({}, raw.grid, at::kCPU, nn::default_anchors(strides));
+  const ModelConfig model = nn::Network({.family = "v5", .width = 0.03}).config();
+  const loss::V5Loss criterion(model, {.box = name, .wiou_momentum = 0.01}, raw.grid, at::kCPU);
+  const loss::V5Loss judge(model, {}, raw.grid, at::kCPU);
   const std::vector<Tensor> targets = criterion.targets({{}, {{{20, 10, 50, 45}, 1}}, {{{60, 30, 75, 42}, 2}}});
   const double before = judge.terms(raw, targets)[0].item<double>();
   for (int step = 0; step < 40; ++step) {

@@ -2,6 +2,7 @@
 
 #include "nn/cbam.hpp"
 #include "nn/ema_attention.hpp"
+#include "nn/registry.hpp"
 #include "nn/upsamplers.hpp"
 #include "support/tensors.hpp"
 
@@ -17,8 +18,8 @@ TEST_CASE("blocks match the golden outputs, gradients and statistics", "[gpu]") 
       {"c2f", nn::blocks().at("c2f")({6, 8, 2, true})},
       {"c3", nn::blocks().at("c3")({6, 8, 2, true})},
       {"c2f_plain", nn::blocks().at("c2f")({6, 8, 1, false})},
-      {"sppf", make_shared<nn::Sppf>(4, 4, true)},
-      {"sppf_linear", make_shared<nn::Sppf>(4, 4, false)},
+      {"sppf", make_shared<nn::Sppf>(4, 4, Activation::silu)},
+      {"sppf_linear", make_shared<nn::Sppf>(4, 4, Activation::none)},
       {"ema", make_shared<nn::EmaAttention>(16, 4)},
       {"c2f_ema", nn::blocks().at("c2f-ema")({6, 8, 2, true, 2})},
       {"dysample", make_shared<nn::DySample>(8)},

@@ -1,7 +1,8 @@
-#include "core/shipped.hpp"
-#include "infer/model_info.hpp"
+#include <floret/settings.hpp>
+#include <floret/train_options.hpp>
+
+#include "eval/model_info.hpp"
 #include "support/tensors.hpp"
-#include "train/train_options.hpp"
 
 namespace floret::test {
 namespace {
@@ -41,7 +42,7 @@ TEST_CASE("every scale has upstream's number of parameters") {
       CAPTURE(name, classes);
       const nn::Network network(named_model(name, std::stoi(classes)));
       // Upstream also counts the 16 constant weights of the v8 head's expectation.
-      CHECK(network.parameter_count() + (network.config().is_v5() ? 0 : 16) == expected.get<std::int64_t>());
+      CHECK(network.parameter_count() + (network.config().family == "v5" ? 0 : 16) == expected.get<std::int64_t>());
     }
   }
 }
@@ -86,8 +87,8 @@ TEST_CASE("whole networks match the golden outputs", "[gpu]") {
 TEST_CASE("upstream checkpoints load to the golden values", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   for (const std::string family : {"v8", "v5"}) {
-    const nn::Weights weights =
-        nn::Weights::read(shared_file(family == "v8" ? "golden/tiny_v8_last.pt" : "golden/tiny_v5_best.pt"));
+    const nn::Weights weights = nn::Weights::read(
+        source_file(family == "v8" ? "tests/golden/tiny_v8_last.pt" : "tests/golden/tiny_v5_best.pt"));
     const nn::TensorMap expected = golden("tiny_" + family + "_expected");
     CHECK(weights.names == std::vector<std::string>{"bud", "bloom", "wilted"});
     CHECK(weights.model.sppf_silu == (family == "v5"));

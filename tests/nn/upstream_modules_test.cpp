@@ -10,7 +10,7 @@ namespace {
 /// The pickled modules of the tiny golden checkpoint, open to editing.
 class EditedCheckpoint {
  public:
-  EditedCheckpoint() : bytes_(pickle_in(shared_file("golden/tiny_v8_last.pt"))), pickle_(bytes_) {}
+  EditedCheckpoint() : bytes_(pickle_in(source_file("tests/golden/tiny_v8_last.pt"))), pickle_(bytes_) {}
 
   const Pickled& network() const { return pickle_.root().at("ema"); }
 

@@ -56,7 +56,7 @@ TEST_CASE("an empty, truncated, foreign or newer weights file is refused with th
 
 TEST_CASE("a truncated, hostile or foreign .pt file is refused with the cause") {
   const TemporaryFolder folder;
-  const fs::path source = shared_file("golden/tiny_v8_last.pt");
+  const fs::path source = source_file("tests/golden/tiny_v8_last.pt");
   const auto read_edited = [&](const std::string& from, const std::string& to) {
     return nn::Weights::read(with_edited_pickle(source, folder / "edited.pt", from, to));
   };

@@ -54,12 +54,12 @@ TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double", "[
                                     at::ones(channels, options),
                                     1e-3,
                                     0.9};
-    const Tensor input = leaf(x, options.dtype(where.type)), y = ops::batch_norm(input, state, true, true);
+    const Tensor input = leaf(x, options.dtype(where.type)), y = ops::batch_norm(input, state, true, Activation::silu);
     std::vector<Tensor> results = torch::autograd::grad(  // the gradient is as it is behind a concatenation
         {y}, {input, state.weight, state.bias}, {dy.to(y.options()).narrow(1, 2, channels)});
     const at::NoGradGuard no_gradient;
     results.insert(results.end(),
-                   {y, state.running_mean, state.running_var, ops::batch_norm(input, state, false, true)});
+                   {y, state.running_mean, state.running_var, ops::batch_norm(input, state, false, Activation::silu)});
     return results;
   };
   const auto expected = run({at::kCPU, at::kDouble, Path::plain}, at::kDouble);

@@ -3,7 +3,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "core/random.hpp"
-#include "data/csv.hpp"
+#include "formats/csv.hpp"
 #include "report/comparison_formats.hpp"
 
 namespace floret {

@@ -1,13 +1,12 @@
 #include <floret/devices.hpp>
 
-#include <linux/videodev2.h>
-
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <linux/videodev2.h>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/videoio.hpp>
 
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "robot/frame_source.hpp"
 #include "support/files.hpp"
 

@@ -1,10 +1,10 @@
 #include <linux/can.h>
-#include <linux/can/error.h>
-#include <sys/socket.h>
-
-#include <catch2/catch_test_macros.hpp>
 
 #include <floret/devices.hpp>
+
+#include <catch2/catch_test_macros.hpp>
+#include <linux/can/error.h>
+#include <sys/socket.h>
 
 #include "robot/arm_link.hpp"
 #include "robot/buses.hpp"

@@ -1,12 +1,11 @@
 // These need the kernel's vcan and vivid drivers. They are hidden, and scripts/emulated/devices.sh runs them.
 
+#include <floret/devices.hpp>
+
+#include <catch2/catch_test_macros.hpp>
 #include <fcntl.h>
 #include <linux/videodev2.h>
 #include <sys/ioctl.h>
-
-#include <catch2/catch_test_macros.hpp>
-
-#include <floret/devices.hpp>
 
 #include <thread>
 

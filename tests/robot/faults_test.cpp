@@ -1,5 +1,5 @@
-#include <fmt/ranges.h>
 #include <catch2/catch_test_macros.hpp>
+#include <fmt/ranges.h>
 #include <opencv2/calib3d.hpp>
 #include <opencv2/imgproc.hpp>
 

@@ -1,8 +1,9 @@
+#include "robot/fusion.hpp"
+
 #include <catch2/catch_test_macros.hpp>
 
 #include <algorithm>
 
-#include "robot/fusion.hpp"
 #include "robot/rows.hpp"
 
 namespace floret {

@@ -1,10 +1,10 @@
 #include <floret/recording.hpp>
 
-#include <opencv2/core.hpp>
-
 #include <floret/devices.hpp>
 
-#include "data/paths.hpp"
+#include <opencv2/core.hpp>
+
+#include "formats/paths.hpp"
 #include "robot/rows.hpp"
 #include "support/controller.hpp"
 #include "support/files.hpp"

@@ -1,10 +1,10 @@
 #include <floret/scan.hpp>
 
+#include <floret/devices.hpp>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <opencv2/core.hpp>
-
-#include <floret/devices.hpp>
 
 #include "robot/pictures.hpp"
 #include "robot/rows.hpp"

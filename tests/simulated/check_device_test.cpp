@@ -1,9 +1,9 @@
 #include "check/check_device.hpp"
 
+#include "device/proven_path.hpp"
 #include "simulated/support.hpp"
 #include "support/program.hpp"
 #include "support/shapes.hpp"
-#include "train/proven_path.hpp"
 
 namespace floret::test {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <future>
 
-#include "ops/input_kernel.hpp"
+#include "device/replayer.hpp"
+#include "kernels/input.hpp"
 #include "ops/launch.hpp"
-#include "ops/replayer.hpp"
 #include "simulated/support.hpp"
 
 namespace floret::test {
@@ -35,7 +35,7 @@ TEST_CASE("it refuses a host tensor beside the device's", "[gpu]") {
   const simulated::FaultLog log;
   const Tensor on_device = at::ones({3, 3}, simulated_gpu);
   CHECK_THROWS(on_device + at::ones({3, 3}));
-  CHECK_THROWS_WITH(ops::conv(on_device.view({1, 1, 3, 3}), at::ones({1, 1, 1, 1}), {}, 1, 0),
+  CHECK_THROWS_WITH(ops::conv(on_device.view({1, 1, 3, 3}), at::ones({1, 1, 1, 1}), {}, {.padding = 0}),
                     ContainsSubstring("mixes a host tensor"));
   CHECK_THROWS_WITH(scale_bytes(at::zeros(9, at::kByte), on_device, 3), ContainsSubstring("mixes a host address"));
   CHECK((on_device + at::ones({})).sum().item<int>() == 18);

@@ -1,7 +1,7 @@
 #include <floret/extend.hpp>
 
 #include "check/scenes.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "simulated/support.hpp"
 #include "support/program.hpp"
 #include "support/shapes.hpp"
@@ -61,7 +61,7 @@ TEST_CASE("the three models train with the CPU's losses, resume, validate and de
   const auto run = [&](const std::string& device, const std::string& precision, const ShouldStop& should_stop = {}) {
     options.runtime.device = device;
     options.runtime.precision = precision;
-    return train(options, folder / (device + precision + (should_stop ? "-broken" : "")), should_stop);
+    return train(options, folder / (device + precision + (should_stop ? "-broken" : "")), {.should_stop = should_stop});
   };
   run("cpu", "fp32");
   run("cuda", "fp32");

@@ -1,13 +1,15 @@
 #include <floret/calibration.hpp>
 
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
-#include <opencv2/calib3d.hpp>
-
 #include <floret/error.hpp>
 
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <fmt/format.h>
+#include <opencv2/calib3d.hpp>
+
+#include "core/json.hpp"
 #include "core/random.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "stereo/chessboard.hpp"
 #include "stereo/rectifier.hpp"
 #include "stereo/rig_file.hpp"
@@ -81,10 +83,22 @@ TEST_CASE("a ZED file is read in any case, and survives each format that floret 
   CHECK(newer.left.raw.distortion == std::vector<double>{1.5, 2, 0.001, 0.002, 3, 1.7, 2.2, 3.5});
 }
 
-TEST_CASE("a real ZED file rectifies in every mode") {
-  const fs::path file = test::shared_file("data/stereo/zed/SN1010.conf");
-  for (const cv::Size size : {cv::Size{2208, 1242}, {1920, 1080}, {1280, 720}, vga})
-    check_triangulates(StereoCalibration::load({file}, size), {0.00612931, 0.006799, -0.00194124}, {-120, 0, 0});
+TEST_CASE("a ZED file with all four modes rectifies in each") {
+  const std::vector<std::tuple<std::string, cv::Size, double>> modes{
+      {"2K", {2208, 1242}, 1400}, {"FHD", {1920, 1080}, 1400}, {"HD", {1280, 720}, 700}, {"VGA", vga, 350}};
+  std::string lenses;
+  std::string pose = "[STEREO]\nBaseline=120\n";
+  for (const auto& [mode, size, focal] : modes) {
+    for (const char* eye : {"LEFT", "RIGHT"})
+      lenses += fmt::format("[{0}_CAM_{1}]\nfx={2}\nfy={2}\ncx={3}\ncy={4}\nk1=-0.17\nk2=0.03\n", eye, mode, focal,
+                            0.51 * size.width, 0.52 * size.height);
+    pose += fmt::format("RX_{0}=0.004\nCV_{0}={1}\nRZ_{0}=-0.003\n", mode, 1e-5 * size.height);
+  }
+  for (const auto& [mode, size, focal] : modes) {
+    const StereoCalibration calibration = StereoCalibration::parse({{"SN1.conf", lenses + pose}}, size);
+    CHECK(calibration.left.raw.matrix(0, 0) == focal);
+    check_triangulates(calibration, {0.004, 1e-5 * size.height, -0.003}, {-120, 0, 0});
+  }
 }
 
 TEST_CASE("ROS files are told apart by their projections") {
@@ -144,7 +158,11 @@ TEST_CASE("a damaged calibration is read or refused as input") {
   CHECK(refused > 500);
 }
 
-TEST_CASE("OpenCV's chessboard pairs give its baseline") {
+TEST_CASE("real cameras calibrate: a ZED from its factory file, and OpenCV's from photographs of a chessboard") {
+  const fs::path zed = test::shared_file("data/stereo/zed/SN1010.conf");
+  for (const cv::Size size : {cv::Size{2208, 1242}, {1920, 1080}, {1280, 720}, vga})
+    check_triangulates(StereoCalibration::load({zed}, size), {0.00612931, 0.006799, -0.00194124}, {-120, 0, 0});
+
   std::vector<fs::path> left, right;
   for (const fs::path& file : list_images(test::shared_file("data/stereo/chessboard")))
     (file.filename().string().starts_with("left") ? left : right).push_back(file);

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "core/random.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "stereo/boxes_file.hpp"
 #include "stereo/scenes.hpp"
 #include "support/files.hpp"

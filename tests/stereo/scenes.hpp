@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opencv2/imgproc.hpp>
-
 #include <floret/locator.hpp>
+
+#include <opencv2/imgproc.hpp>
 
 #include <vector>
 

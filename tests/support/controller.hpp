@@ -1,8 +1,7 @@
 #pragma once
 
-#include <fcntl.h>
-
 #include <catch2/catch_test_macros.hpp>
+#include <fcntl.h>
 
 #include <functional>
 #include <mutex>

@@ -1,6 +1,6 @@
 // The floret of this build checks the GPU on which the tests train.
 
-#include "train/proven_path.hpp"
+#include "device/proven_path.hpp"
 
 namespace floret::test {
 namespace {

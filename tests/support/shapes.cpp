@@ -1,11 +1,10 @@
 #include "support/shapes.hpp"
 
 #include <fmt/format.h>
-
 #include <opencv2/core.hpp>
 
 #include "core/random.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 
 namespace floret::test {
 

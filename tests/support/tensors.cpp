@@ -1,6 +1,7 @@
 #include "support/tensors.hpp"
 
-#include "ops/cuda.hpp"
+#include "core/json.hpp"
+#include "device/cuda.hpp"
 
 namespace floret::test {
 

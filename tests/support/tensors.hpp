@@ -4,15 +4,15 @@
 #include <c10/util/Logging.h>
 #undef CHECK
 
-#include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <fmt/format.h>
 
+#include "device/streams.hpp"
 #include "loss/detection_loss.hpp"
 #include "nn/weights.hpp"
-#include "ops/streams.hpp"
 #include "support/files.hpp"
 
 namespace floret::test {

@@ -1,11 +1,13 @@
-#include "sweep/sweep.hpp"
+#include <floret/sweep.hpp>
 
 #include <floret/extend.hpp>
 
+#include "report/comparison_formats.hpp"
 #include "report/comparison_tables.hpp"
 #include "support/shapes.hpp"
 #include "support/tensors.hpp"
 #include "sweep/sweep_plan.hpp"
+#include "sweep/sweep_report.hpp"
 #include "train/loader.hpp"
 #include "train/run_setup.hpp"
 
@@ -106,8 +108,10 @@ TEST_CASE("a sweep reuses what it has, carries on past a failure, and refuses an
   CHECK(std::tuple{grown.trained, grown.reused, grown.failures.size()} == std::tuple{4, 2, 3U});
   CHECK(fs::last_write_time(folder / "out/a-seed0/best.safetensors") == written);
   CHECK(read_json(folder / "out/a-seed0-2/config.json")["settings"]["loss"]["box"] == "siou");
-  CHECK(grown.comparison->rows[1].results.size() == 3);
-  CHECK(grown.comparison->rows[2].costs.milliseconds > 0);
+  const Comparison comparison = write_reports(options.folder);
+  CHECK(grown.report->json == to_json(comparison));
+  CHECK(comparison.rows[1].results.size() == 3);
+  CHECK(comparison.rows[2].costs.milliseconds > 0);
   CHECK_THAT(read_file(folder / "out/report.md"), ContainsSubstring("bad, seed 2, failed: a fault of the user's"));
   loss::box_losses().erase("broken");
 
@@ -154,7 +158,8 @@ TEST_CASE("a sweep scores on test at val's confidence, and another detector by t
   SweepOptions options = tiny_sweep(folder, base + "}");
   options.settings = {"model.width=0.125", "train.epochs=14", "train.batch=4", "train.imgsz=96", "train.val_every=7"};
   options.seeds = {0};
-  const Score table = sweep(options).comparison->rows[0].results.at(0).all;
+  sweep(options);
+  const Score table = write_reports(options.folder).rows[0].results.at(0).all;
   CHECK(table.ap50 > 0.7);
 
   ValidationRequest request{
@@ -168,7 +173,8 @@ TEST_CASE("a sweep scores on test at val's confidence, and another detector by t
 
   folder.write("sweep.json",
                base + R"(, "others": [{"name": "b", "val": "val/detections.json", "test": "test/detections.json"}]})");
-  const Comparison comparison = *sweep(options).comparison;
+  sweep(options);
+  const Comparison comparison = write_reports(options.folder);
   const auto figures = figures_of(comparison);
   CHECK(figures[0]["ap50_small"] == on_test.sizes[0].ap50);
   CHECK(figures[1]["ap50_from_baseline"].is_number());

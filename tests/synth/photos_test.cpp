@@ -4,7 +4,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "data/image.hpp"
+#include "image/image.hpp"
 #include "support/files.hpp"
 #include "synth/view.hpp"
 

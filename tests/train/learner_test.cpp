@@ -28,8 +28,8 @@ TEST_CASE("twelve iterations follow upstream's training loop", "[gpu]") {
     CHECK_THAT(rates.momentum, WithinRel(row["momentum"].get<double>(), 1e-9));
     const Tensor norm = learner.learn(batch);
     const auto terms = learner.last_terms();
-    for (int i = 0; i < 3; ++i) CHECK_THAT(terms[i], WithinRel(row["items"][i].get<double>(), 1e-4));
-    CHECK_THAT(2 * (terms[0] + terms[1] + terms[2]), WithinRel(row["total"].get<double>(), 1e-4));
+    for (int i = 0; i < 3; ++i) CHECK_THAT(terms.at(i).value, WithinRel(row["items"][i].get<double>(), 1e-4));
+    CHECK_THAT(2 * (terms[0].value + terms[1].value + terms[2].value), WithinRel(row["total"].get<double>(), 1e-4));
     REQUIRE(norm.defined() == !row["grad_norm"].is_null());
     if (norm.defined()) CHECK_THAT(norm.item<double>(), WithinRel(row["grad_norm"].get<double>(), 2e-3));
   }
@@ -112,7 +112,7 @@ TEST_CASE("the replayer does each call's work once, on that call's inputs", "[gp
 }
 
 TEST_CASE("anchors are kept when they fit and refitted when they do not") {
-  const Anchors coco = nn::default_anchors({8, 16, 32});
+  const Anchors coco = nn::Network({.family = "v5", .width = 0.03}).head().default_anchors();
   CHECK((choose_anchors(Anchors(50, {24, 30}), coco, false) == coco));
   CHECK((choose_anchors(Anchors(50, {24, 30}), coco, true) != coco));
 

@@ -1,6 +1,6 @@
 #include "train/loader.hpp"
 
-#include "data/image_cache.hpp"
+#include "dataset/image_cache.hpp"
 #include "support/shapes.hpp"
 #include "support/tensors.hpp"
 

@@ -1,6 +1,5 @@
-#include "train/trainer.hpp"
-
 #include <floret/extend.hpp>
+#include <floret/train.hpp>
 
 #include "core/parallel.hpp"
 #include "support/shapes.hpp"
@@ -32,8 +31,8 @@ struct Dropout : nn::Block {
   Tensor forward(const Tensor& x) override { return at::dropout(x, 0.3, is_training()); }
 };
 
-ShouldStop after_batches(int count) {
-  return [count]() mutable { return count-- == 0; };
+TrainCallbacks after_batches(int count) {
+  return {.should_stop = [count]() mutable { return count-- == 0; }};
 }
 
 bool have_same_files(const fs::path& a, const fs::path& b) {
@@ -88,7 +87,7 @@ TEST_CASE("weights of the other family are refused, and a weights file may be gi
   CHECK_THROWS_WITH(train(options, folder / "run"), ContainsSubstring("holds a YOLOv5, and the model is a YOLOv8"));
   const TrainOptions own = options_for(options.weights, "", "default");
   CHECK(own.weights == options.weights);
-  CHECK(own.model.is_v5());
+  CHECK(own.model.family == "v5");
 }
 
 TEST_CASE("both families learn to find squares, and stop when they learn no more") {
@@ -169,8 +168,8 @@ TEST_CASE("a run refuses what would overwrite or alter it") {
     CHECK_THROWS_WITH(train(options, folder / "run"), ContainsSubstring("already holds a run"));
     return true;
   };
-  train(options, folder / "run", second_process);
-  CHECK_THROWS_WITH(resume(folder / "run", {}, [&] { return resume(folder / "run").interrupted; }),
+  train(options, folder / "run", {.should_stop = second_process});
+  CHECK_THROWS_WITH(resume(folder / "run", {}, {.should_stop = [&] { return resume(folder / "run").interrupted; }}),
                     ContainsSubstring("another floret"));
   CHECK_THROWS_WITH(resume(folder / "run", {"train.epochs=9"}), ContainsSubstring("would change the run"));
   CHECK_THROWS_WITH(resume(folder / "shapes"), ContainsSubstring("not a run"));

@@ -1,7 +1,7 @@
 #include "export/onnx/free_size.hpp"
 
 #include "core/error.hpp"
-#include "data/letterbox.hpp"
+#include "image/letterbox.hpp"
 
 namespace floret::onnx {
 namespace {

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <onnx/onnx_pb.h>
+
 #include <map>
-#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "ops/runtime.hpp"
+#include "device/runtime.hpp"
 
 namespace floret::onnx {
 
@@ -39,7 +40,7 @@ class Graph {
   /// The constants in order, by name.
   const std::vector<std::pair<std::string, Tensor>>& constants() const { return constants_; }
   /// Whether the two differ only in their constants.
-  bool has_operators_of(const Graph& other) const { return nodes_ == other.nodes_; }
+  bool has_operators_of(const Graph& other) const;
   /// Puts the operators and constants of `first` before these. Its results replace the constants of their names.
   void prepend(const Graph& first);
 
@@ -50,8 +51,7 @@ class Graph {
   std::string initializer(const Tensor& tensor);
 
   std::string prefix_;
-  std::vector<std::string> nodes_;  ///< Serialised
-  std::set<std::string> results_;
+  std::vector<::onnx::NodeProto> nodes_;
   std::vector<std::pair<std::string, Tensor>> constants_;
 };
 

@@ -8,19 +8,20 @@ namespace floret::onnx {
 namespace {
 
 using Names = std::vector<std::string>;
-using ops::Op;
+using plan::Op;
 
 /// One node, with what its translations have in common.
 struct Call {
   Graph& graph;
-  const ops::Plan& plan;
-  const ops::Node& node;
+  const ops::RecordedPlan& plan;
+  const plan::Node& node;
   const Names& inputs;
 
   const std::string& x() const { return inputs[0]; }
   const Ints& input_shape() const { return plan.values[node.inputs[0]].shape; }
   const Ints& output_shape(std::size_t i = 0) const { return plan.values[node.outputs[i]].shape; }
-  const c10::IValue& argument(std::size_t i) const { return node.arguments.at(i); }
+  const ops::LibTorchCall& aten() const { return plan.calls.at(node.call); }
+  const c10::IValue& argument(std::size_t i) const { return aten().arguments.at(i); }
   std::int64_t axis(std::int64_t given) const { return given < 0 ? given + std::ssize(input_shape()) : given; }
 
   /// Argument 1, whether it is a tensor or a number.
@@ -36,7 +37,7 @@ struct Call {
   }
 
   void require(bool holds, const char* what) const {
-    if (!holds) reject("ONNX export does not know {} {}", node.name, what);
+    if (!holds) reject("ONNX export does not know {} {}", aten().name, what);
   }
 
   std::string slice(std::int64_t along, std::int64_t first, std::size_t output = 0) const {
@@ -53,7 +54,10 @@ struct Call {
     return graph.ints(shape);
   }
 
-  std::string silu(const std::string& value) const { return graph.add("Mul", {value, graph.add("Sigmoid", {value})}); }
+  std::string activated(const std::string& value, Activation activation) const {
+    if (activation == Activation::silu) return graph.add("Mul", {value, graph.add("Sigmoid", {value})});
+    return activation == Activation::relu ? graph.add("Relu", {value}) : value;
+  }
 };
 
 using Translation = std::function<std::string(const Call&)>;
@@ -101,14 +105,14 @@ void add_elementwise(std::map<std::string, Translation>& table) {
   for (const auto& entry : binary) {
     table[entry.first] = [op = entry.second](const Call& c) {
       c.require(c.argument(0).isTensor() &&
-                    (c.node.arguments.size() < 3 || (c.argument(2).isScalar() && c.argument(2).toScalar().equal(1))),
+                    (c.aten().arguments.size() < 3 || (c.argument(2).isScalar() && c.argument(2).toScalar().equal(1))),
                 "with a factor or a rounding mode");
       return c.graph.add(op, {c.x(), c.operand()});
     };
   }
   table["square"] = [](const Call& c) { return c.graph.add("Mul", {c.x(), c.x()}); };
   table["rsqrt"] = [](const Call& c) { return c.graph.add("Div", {c.graph.number(1), c.graph.add("Sqrt", {c.x()})}); };
-  table["silu"] = [](const Call& c) { return c.silu(c.x()); };
+  table["silu"] = [](const Call& c) { return c.activated(c.x(), Activation::silu); };
   table["hardsigmoid"] = [](const Call& c) { return c.graph.add("HardSigmoid", {c.x()}, {{"alpha", 1.F / 6}}); };
   table["leaky_relu"] = [](const Call& c) {
     return c.graph.add("LeakyRelu", {c.x()}, {{"alpha", c.argument(1).toScalar().toFloat()}});
@@ -124,7 +128,7 @@ void add_rearrangements(std::map<std::string, Translation>& table) {
     table[name] = [](const Call& c) { return c.x(); };
   // Every value stays in fp32, but is rounded as the other type would round it.
   table["to"] = table["type_as"] = [](const Call& c) {
-    const at::ScalarType type = c.plan.values[c.node.outputs[0]].type;
+    const at::ScalarType type = c.plan.types[c.node.outputs[0]];
     return type == at::kFloat || type == at::kDouble ? c.x() : c.graph.cast(c.graph.cast(c.x(), type), at::kFloat);
   };
   for (const char* name : {"flatten", "reshape", "squeeze", "unflatten", "unsqueeze", "view", "view_as"})
@@ -142,7 +146,7 @@ void add_rearrangements(std::map<std::string, Translation>& table) {
   };
   table["cat"] = [](const Call& c) { return c.graph.add("Concat", c.inputs, {{"axis", c.argument(1).toInt()}}); };
   table["narrow"] = table["slice"] = [](const Call& c) {
-    c.require(c.node.arguments.size() < 5 || c.argument(4).toInt() == 1, "with a step");
+    c.require(c.aten().arguments.size() < 5 || c.argument(4).toInt() == 1, "with a step");
     const std::int64_t axis = c.axis(c.argument(1).toInt()), first = c.argument(2).isNone() ? 0 : c.argument(2).toInt();
     return c.input_shape() == c.output_shape() ? c.x()
                                                : c.slice(axis, first < 0 ? first + c.input_shape()[axis] : first);
@@ -203,7 +207,7 @@ Names translate_aten(const Call& c) {
     for (const auto add : {add_elementwise, add_rearrangements, add_layers}) add(all);
     return all;
   }();
-  const std::string name = c.node.name.substr(c.node.name.find("::") + 2);
+  const std::string name = c.aten().name.substr(c.aten().name.find("::") + 2);
   if (name == "chunk" || name == "split" || name == "split_with_sizes") {
     const std::int64_t axis = c.axis(c.argument(2).toInt());
     Names parts;
@@ -217,31 +221,34 @@ Names translate_aten(const Call& c) {
 
 }  // namespace
 
-Names translate(Graph& graph, const ops::Plan& plan, const ops::Node& node, const Names& inputs) {
+Names translate(Graph& graph, const ops::RecordedPlan& plan, const plan::Node& node, const Names& inputs) {
   const Call c{graph, plan, node, inputs};
-  const auto activated = [&](const std::string& value) { return node.silu ? c.silu(value) : value; };
+  const auto [weight, bias] = ops::tensors_of(node);
   switch (node.op) {
     case Op::conv: {
-      const std::string y = activated(graph.add("Conv", {c.x(), graph.constant(node.weight), graph.constant(node.bias)},
-                                                {{"kernel_shape", node.weight.sizes().slice(2).vec()},
-                                                 {"strides", Ints(2, node.stride)},
-                                                 {"pads", Ints(4, node.padding)}}));
+      Attributes attributes{{"kernel_shape", Ints(2, node.kernel())},
+                            {"strides", Ints(2, node.geometry.stride)},
+                            {"pads", Ints(4, node.geometry.padding)}};
+      if (node.geometry.dilation > 1) attributes["dilations"] = Ints(2, node.geometry.dilation);
+      if (node.geometry.groups > 1) attributes["group"] = std::int64_t{node.geometry.groups};
+      const std::string sums = graph.add("Conv", {c.x(), graph.constant(weight), graph.constant(bias)}, attributes);
+      const std::string y = c.activated(sums, node.activation);
       return {inputs.size() > 1 ? graph.add("Add", {y, inputs[1]}) : y};
     }
     case Op::affine: {
-      const std::string product = graph.add("Mul", {c.x(), graph.constant(node.weight.view({-1, 1, 1}))});
-      return {activated(graph.add("Add", {product, graph.constant(node.bias.view({-1, 1, 1}))}))};
+      const std::string product = graph.add("Mul", {c.x(), graph.constant(weight.view({-1, 1, 1}))});
+      return {c.activated(graph.add("Add", {product, graph.constant(bias.view({-1, 1, 1}))}), node.activation)};
     }
     case Op::add:
       return {graph.add("Add", inputs)};
     case Op::concat:
       return {graph.add("Concat", inputs, {{"axis", std::int64_t{1}}})};
     case Op::slice:
-      return {c.slice(1, node.first)};
+      return {c.slice(1, node.first_channel)};
     case Op::max_pool:
       return {graph.add(
           "MaxPool", inputs,
-          {{"kernel_shape", Ints(2, 2 * node.padding + 1)}, {"strides", Ints(2, 1)}, {"pads", Ints(4, node.padding)}})};
+          {{"kernel_shape", Ints(2, 2 * node.radius + 1)}, {"strides", Ints(2, 1)}, {"pads", Ints(4, node.radius)}})};
     case Op::upsample:
       return {graph.add(
           "Resize", {c.x(), "", graph.constant(at::tensor({1, 1, 2, 2}))},

@@ -3,10 +3,11 @@
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
+#include "core/json.hpp"
 #include "export/onnx/free_size.hpp"
 #include "export/onnx/operators.hpp"
-#include "infer/passes.hpp"
 #include "ops/recorder.hpp"
+#include "plan/passes.hpp"
 
 namespace floret::onnx {
 namespace {
@@ -30,11 +31,11 @@ Tensor traced_priors(const nn::Head& head, const ops::CellGrid& grid, const std:
 }
 
 /// To Ultralytics' output, [batch, 4 + classes, predictions], or YOLOv5's, [batch, predictions, 5 + classes].
-ops::Plan trace_with_decoding(nn::Network& network, cv::Size size, const ExportOptions& options) {
+ops::RecordedPlan trace_with_decoding(nn::Network& network, cv::Size size, const ExportOptions& options) {
   const at::NoGradGuard no_gradient;
   const Tensor input = at::zeros({1, 3, size.height, size.width});
   const nn::Head& head = network.head();
-  ops::Plan plan;
+  ops::RecordedPlan plan;
   {
     ops::Recorder recorder(input, ops::Recorder::Depth::operators, network.state());
     const std::vector<Tensor> maps = network.head_maps(input);
@@ -45,19 +46,19 @@ ops::Plan trace_with_decoding(nn::Network& network, cv::Size size, const ExportO
         recorder.finish({options.output == "yolov5" ? at::cat({decoded.boxes, decoded.objectness, decoded.classes}, 2)
                                                     : at::cat({decoded.boxes, decoded.scores()}, 2).transpose(1, 2)});
   }
-  fuse(plan);
+  plan::fuse(plan);
   return plan;
 }
 
 /// From "images" to "output0".
-Graph graph_of(const ops::Plan& plan) {
+Graph graph_of(const ops::RecordedPlan& plan) {
   Graph graph;
   std::vector<std::string> names(plan.values.size());
   names[0] = "images";
-  for (const ops::Node& node : plan.nodes) {
+  for (const plan::Node& node : plan.nodes) {
     std::vector<std::string> inputs;
     for (const int value : node.inputs) {
-      if (names[value].empty()) names[value] = graph.constant(plan.values[value].constant);
+      if (names[value].empty()) names[value] = graph.constant(plan.constants.at(value));
       inputs.push_back(names[value]);
     }
     const std::vector<std::string> outputs = translate(graph, plan, node, inputs);
@@ -86,9 +87,10 @@ std::map<std::string, std::string> metadata_of(const nn::Weights& weights, const
 
 std::string serialise_model(const nn::Weights& weights, const ExportOptions& options) {
   const bool as_yolov5 = options.output == "yolov5";
-  if (as_yolov5 && !weights.model.is_v5()) reject("export.output is yolov5, but a YOLOv8 has no objectness");
   const auto network = weights.build();
-  const ops::Plan plan =
+  if (as_yolov5 && !network->head().layout().has_objectness)
+    reject("export.output is yolov5, but a {} has no objectness", network->family().title);
+  const ops::RecordedPlan plan =
       trace_with_decoding(*network, options.free_size ? probe_sizes[0] : weights.input_size, options);
   Graph graph = graph_of(plan);
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "export/export.hpp"
+#include <floret/export.hpp>
+
 #include "nn/weights.hpp"
 
 namespace floret::onnx {
 
-#ifdef FLORET_PROTOBUF
+#ifdef FLORET_ONNX
 inline constexpr bool is_built = true;
 #else
 inline constexpr bool is_built = false;

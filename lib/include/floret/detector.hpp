@@ -1,5 +1,8 @@
 #pragma once
 
+#include <floret/detection.hpp>
+#include <floret/error.hpp>
+
 #include <opencv2/core/mat.hpp>
 
 #include <filesystem>
@@ -8,9 +11,6 @@
 #include <span>
 #include <string>
 #include <vector>
-
-#include "floret/detection.hpp"
-#include "floret/error.hpp"
 
 namespace floret {
 

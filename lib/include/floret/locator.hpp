@@ -1,9 +1,9 @@
 #pragma once
 
-#include <opencv2/core/mat.hpp>
-
 #include <floret/detection.hpp>
 #include <floret/rig.hpp>
+
+#include <opencv2/core/mat.hpp>
 
 #include <memory>
 #include <string_view>

@@ -1,6 +1,7 @@
 // ATen's operators for the simulated GPU. Each runs its CPU form on the same memory.
 
 #include <ATen/ATen.h>
+
 #include <ATen/EmptyTensor.h>
 #include <ATen/NativeFunctions.h>
 #include <ATen/core/LegacyTypeDispatch.h>

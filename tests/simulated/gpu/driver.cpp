@@ -1,4 +1,4 @@
-// Defines ops/cuda.hpp, and what LibTorch asks of CUDA beside its operators: streams, events and memory.
+// Defines device/cuda.hpp, and what LibTorch asks of CUDA beside its operators: streams, events and memory.
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/CachingHostAllocator.h>
@@ -9,7 +9,7 @@
 #include <cstring>
 #include <utility>
 
-#include "ops/cuda.hpp"
+#include "device/cuda.hpp"
 #include "simulated/gpu/machine.hpp"
 
 namespace floret::simulated {

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "ops/cuda/kernel_list.hpp"
+#include "kernels/cuda/kernel_list.hpp"
 #include "simulated/gpu/machine.hpp"
 
 namespace floret::simulated {

@@ -1,0 +1,20 @@
+#include "eval/cpu/quantised_weights.hpp"
+
+namespace floret::cpu {
+
+QuantisedWeights quantised(const plan::Node& conv, const std::vector<Quantisation>& channels, int limit) {
+  const Tensor floats = ops::tensors_of(conv).weight;
+  std::vector<float> scales;
+  std::vector<float> zeros;
+  // The groups of a grouped convolution all have the first one's quantisation.
+  for (const Quantisation& channel : std::span(channels).first(floats.size(1))) {
+    scales.push_back(channel.scale);
+    zeros.push_back(channel.zero);
+  }
+  const Tensor weight = floats * at::tensor(scales).view({-1, 1, 1});
+  const Tensor steps = weight.abs().amax({1, 2, 3}).clamp_min(1e-20) / limit;
+  const Tensor levels = (weight / steps.view({-1, 1, 1, 1})).round();
+  return {levels.to(at::kChar), steps, (levels * at::tensor(zeros).view({-1, 1, 1})).sum({1, 2, 3}) * steps};
+}
+
+}  // namespace floret::cpu

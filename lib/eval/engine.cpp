@@ -1,0 +1,116 @@
+#include "eval/engine.hpp"
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "device/replayer.hpp"
+#include "eval/aten_backend.hpp"
+#include "eval/cpu/cpu_backend.hpp"
+#include "eval/gpu/gpu_backend.hpp"
+#include "eval/plan_executor.hpp"
+
+namespace floret {
+namespace {
+
+constexpr std::size_t cached_sizes = 16;
+
+/// What a thread needs while it runs a back end.
+class InferenceScope {
+ public:
+  InferenceScope(const Runtime& runtime, const StreamLease& lease)
+      : path_(runtime.path), stream_(lease.stream()), paused_(pause_recording_on_first_use(runtime.device)) {}
+
+ private:
+  at::NoGradGuard no_gradient_;
+  PathScope path_;
+  c10::OptionalStreamGuard stream_;
+  std::unique_lock<std::recursive_mutex> paused_;
+};
+
+}  // namespace
+
+bool has_cpu_backend([[maybe_unused]] const Runtime& runtime) {
+  if constexpr (cpu::is_built)
+    return runtime.device.is_cpu() && runtime.path == Path::tuned && cpu::supports(runtime.type);
+  return false;
+}
+
+nn::ActivationRanges usable_int8_ranges(const nn::Weights& weights, const std::string& precision,
+                                        const Runtime& runtime) {
+  if (weights.int8_ranges.empty() || precision != "auto") return {};
+  if (has_cpu_backend(runtime)) return weights.int8_ranges;
+  log_warning("int8 needs the CPU's tuned path in a build with oneDNN, so these weights run in floating point");
+  return {};
+}
+
+Engine::Engine(nn::Network& network, const Runtime& runtime, nn::ActivationRanges int8_ranges, bool long_lived)
+    : network_(network), runtime_(runtime), int8_ranges_(std::move(int8_ranges)), lease_(runtime.device) {
+  runtime_.graphs = runtime.graphs && runtime.path == Path::tuned && long_lived;
+  if (lease_.stream()) order_after(*lease_.stream(), current_stream(runtime.device));  // which made the weights
+}
+
+std::string Engine::describe() const {
+  return runtime_.describe() + (int8_ranges_.empty() ? "" : ", int8 convolutions");
+}
+
+Backend& Engine::backend_for(cv::Size size) {
+  const auto make = [&]() -> std::unique_ptr<Backend> {
+    if (runtime_.path == Path::plain) return make_plain_backend(network_, runtime_);
+    ops::RecordedPlan plan = trace_network(network_, size, runtime_.device);
+    if (runtime_.device.is_cuda()) return gpu::make_backend(std::move(plan), network_.head(), runtime_);
+    if constexpr (cpu::is_built) {
+      if (has_cpu_backend(runtime_))
+        return cpu::make_backend(std::move(plan), network_.head(), runtime_.type, int8_ranges_);
+    }
+    return make_aten_backend(std::move(plan), network_.head(), runtime_);
+  };
+  const auto found = std::ranges::find_if(backends_, [&](const auto& entry) { return entry.first == size; });
+  if (found == backends_.end())
+    backends_.emplace_front(size, make());
+  else
+    backends_.splice(backends_.begin(), backends_, found);
+  if (backends_.size() > cached_sizes) backends_.pop_back();
+  return *backends_.front().second;
+}
+
+Agreement Engine::agreement_on(const FittedImage& image) {
+  const InferenceScope scope(runtime_, lease_);
+  return compare_with_plain(backend_for(image.fit.input), network_, runtime_, image);
+}
+
+void Engine::end_trial(const FittedImage& image) {
+  runtime_.on_trial = false;
+  std::string fault;
+  try {
+    const Agreement agreement = agreement_on(image);
+    if (agreement.holds()) return;
+    fault = fmt::format("its boxes differ from LibTorch's by {:.2g}, where rounding explains {:.2g}", agreement.error,
+                        agreement.limit);
+  } catch (const std::exception& error) {
+    fault = cause_of(error);
+  }
+  log_warning(
+      fmt::format("taking the plain path, since the tuned one failed on the first image: {}. 'floret "
+                  "check-device' tells more",
+                  fault));
+  backends_.clear();
+  runtime_ = runtime_.eager();
+}
+
+std::vector<std::vector<Detection>> Engine::predict(std::span<const FittedImage> images, const NmsOptions& nms,
+                                                    bool clip) {
+  if (runtime_.on_trial) end_trial(images[0]);
+  const InferenceScope scope(runtime_, lease_);
+  std::vector<std::vector<Detection>> results = backend_for(images[0].fit.input).detect(images, nms);
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    const Letterbox& fit = images[i].fit;
+    const Box frame{0, 0, float(fit.source.width), float(fit.source.height)};
+    for (Detection& detection : results[i]) {
+      detection.box = fit.to_source(detection.box);
+      if (clip) detection.box = clipped(detection.box, frame);
+    }
+    std::erase_if(results[i], [](const Detection& detection) { return detection.box.area() <= 0; });  // in the padding
+  }
+  return results;
+}
+
+}  // namespace floret

@@ -1,0 +1,10 @@
+// Compiled without fused multiply-adds, so that these kernels give the bytes that the CPU gives.
+
+#include "kernels/cuda/kernel_list.hpp"
+#include "kernels/cuda/launchers.cuh"
+
+namespace floret::cuda {
+
+FLORET_UNFUSED_KERNELS
+
+}  // namespace floret::cuda
