@@ -1,14 +1,11 @@
 #pragma once
 
 #include <floret/runtime.hpp>
-
-#include <ATen/ATen.h>
+#include <floret/tensor.hpp>
 
 #include <string>
 
 namespace floret {
-
-using at::Tensor;
 
 /// Which form of an operation runs.
 enum class Path {

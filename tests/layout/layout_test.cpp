@@ -81,10 +81,10 @@ TEST_CASE("no include points up the layout, and a public header includes only pu
   }
 }
 
-TEST_CASE("the folders that a robot runs, and all but three public headers, include nothing of LibTorch") {
-  const std::regex libtorch("<(ATen/|c10/|caffe2/|torch/|floret/(module|box_loss|extend)\\.hpp)");
-  const std::vector<std::string> exposing{"include/floret/module.hpp", "include/floret/box_loss.hpp",
-                                          "include/floret/extend.hpp"};
+TEST_CASE("the folders that a robot runs, and all but four public headers, include nothing of LibTorch") {
+  const std::regex libtorch("<(ATen/|c10/|caffe2/|torch/|floret/(tensor|module|box_loss|extend)\\.hpp)");
+  const std::vector<std::string> exposing{"include/floret/tensor.hpp", "include/floret/module.hpp",
+                                          "include/floret/box_loss.hpp", "include/floret/extend.hpp"};
   for (const Source& source : library_sources()) {
     if (rank_of(source.folder) >= rank_of("device") || std::ranges::count(exposing, source.name) > 0) continue;
     for (const std::string& include : includes_of(source)) {

@@ -140,7 +140,7 @@ TEST_CASE("DySample stays inside the map with offsets that are not finite", "[gp
   }
 }
 
-TEST_CASE("EMA's inference kernel agrees with its plain form") {
+TEST_CASE("EMA's kernels agree with its plain form in inference, in fp32 and in bf16") {
   const int width = GENERATE(2, 3, 4, 16);
   const at::NoGradGuard no_gradient;
   at::manual_seed(width);

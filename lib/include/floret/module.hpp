@@ -3,6 +3,7 @@
 // What a network's modules are made from. This header exposes LibTorch.
 
 #include <floret/activation.hpp>
+#include <floret/tensor.hpp>
 
 #include <torch/nn/module.h>
 
@@ -12,8 +13,6 @@
 #include <string>
 
 namespace floret {
-
-using at::Tensor;
 
 namespace ops {
 struct Epilogue;

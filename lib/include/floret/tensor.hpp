@@ -1,0 +1,9 @@
+#pragma once
+
+#include <ATen/ATen.h>
+
+namespace floret {
+
+using at::Tensor;
+
+}  // namespace floret
