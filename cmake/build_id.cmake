@@ -1,4 +1,4 @@
-# Run as a script. Writes OUTPUT, which defines floret::build_id as a hash of the sources in FOLDER and of TOOLS.
+# Run as a script. Writes OUTPUT, which defines device::build_id as a hash of the sources in FOLDER and of TOOLS.
 file(GLOB_RECURSE sources ${FOLDER}/*.cpp ${FOLDER}/*.hpp ${FOLDER}/*.cu ${FOLDER}/*.cuh ${FOLDER}/*.cmake)
 set(hashes "${TOOLS}")
 foreach(source IN LISTS sources)
@@ -7,4 +7,4 @@ foreach(source IN LISTS sources)
 endforeach()
 string(SHA256 id "${hashes}")
 string(SUBSTRING ${id} 0 12 id)
-file(WRITE ${OUTPUT} "namespace floret {\nconst char* build_id() { return \"${id}\"; }\n}\n")
+file(WRITE ${OUTPUT} "namespace floret::device {\nconst char* build_id() { return \"${id}\"; }\n}\n")

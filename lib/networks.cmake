@@ -33,7 +33,7 @@ target_precompile_headers(floret_device PRIVATE torch_headers.hpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp *.cu *.cuh *.cmake)
 set(tools "${CMAKE_CXX_COMPILER_VERSION} ${CMAKE_CUDA_COMPILER_VERSION} ${CMAKE_BUILD_TYPE} ${CMAKE_CXX_FLAGS} ${CMAKE_CUDA_FLAGS}")
 string(SHA256 tools "${tools}")
-add_custom_command(OUTPUT build_id.cpp DEPENDS ${sources} VERBATIM
+add_custom_command(OUTPUT build_id.cpp DEPENDS ${sources} ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=build_id.cpp -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DTOOLS=${tools}
           -P ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake)
 target_sources(floret_device PRIVATE build_id.cpp)

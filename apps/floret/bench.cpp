@@ -11,8 +11,8 @@ namespace {
 const Shorthands bench_shorthands = with_runtime({});
 
 int run_all_benches(const Arguments& arguments) {
-  BenchOptions options{fs::read_symlink("/proc/self/exe"), arguments.positional, arguments.text("only", ""),
-                       arguments.text("data", ""), arguments.text("weights", "")};
+  bench::BenchOptions options{fs::read_symlink("/proc/self/exe"), arguments.positional, arguments.text("only", ""),
+                              arguments.text("data", ""), arguments.text("weights", "")};
   SettingTable table;
   options.runtime.declare(table);
   assign_all(table, arguments, bench_shorthands);
@@ -23,7 +23,7 @@ int run_all_benches(const Arguments& arguments) {
   const auto shown = [](std::optional<double> value) {
     return value ? fmt::format("{:.{}f}", *value, *value < 100 ? 2 : 0) : "-";
   };
-  json["runtime"] = run_bench(options, [&](const BenchResult& result) {
+  json["runtime"] = bench::run_bench(options, [&](const bench::BenchResult& result) {
     const auto& [group, name, unit, time, floor, cause, peer, error] = result;
     Json& entry = json["cases"].emplace_back(Json{{"group", group}, {"name", name}, {"unit", unit}});
     log_info(fmt::format("{}, {}: {}", group, name, error.empty() ? shown(time) + " ms" : error));

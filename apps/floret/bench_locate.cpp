@@ -27,7 +27,7 @@ cv::Vec2d time_once(const std::function<void()>& work) {
 double median_time(const std::vector<cv::Vec2d>& times, int kind) {
   std::vector<double> values(times.size());
   std::ranges::transform(times, values.begin(), [&](const cv::Vec2d& time) { return time[kind]; });
-  return median(values);
+  return metrics::median(values);
 }
 
 /// The median time that a scan's checks take for each stop of some rows.
@@ -35,14 +35,14 @@ double checks_ms_a_stop(const Rig& rig, int seed) {
   constexpr int rows = 3;
   constexpr int rounds = 5;
   const Locator locator{rig};
-  const StereoCamera camera(rig);
+  const stereo::StereoCamera camera(rig);
   std::vector<double> times_ms;
   for (int row = 0; row < rows; ++row) {
-    std::vector<StopPhoto> photos = RowCamera(rig).photograph(seed, row).stops;
-    for (StopPhoto& photo : photos)
+    std::vector<synth::StopPhoto> photos = synth::RowCamera(rig).photograph(seed, row).stops;
+    for (synth::StopPhoto& photo : photos)
       for (Detection& detection : photo.boxes) detection.box = locator.rectify_box(detection.box);
     for (int round = 0; round < rounds; ++round) {
-      CycleCheck check(camera);
+      robot::CycleCheck check(camera);
       double total_ms = 0;
       for (std::size_t stop = 0; stop < photos.size(); ++stop) {
         const StereoFrame frame = locator.rectify(photos[stop].left, photos[stop].right);
@@ -52,7 +52,7 @@ double checks_ms_a_stop(const Rig& rig, int seed) {
       times_ms.push_back(total_ms / photos.size());
     }
   }
-  return median(times_ms);
+  return metrics::median(times_ms);
 }
 
 int run_bench_locate(const Arguments& arguments) {
@@ -61,9 +61,9 @@ int run_bench_locate(const Arguments& arguments) {
   const double checks_ms = checks_ms_a_stop(rig, arguments.integer("seed", 0));
   rig.rail.stops_mm.resize(1);
   const Locator locator{rig};
-  const StopPhoto photo = RowCamera(rig).photograph(arguments.integer("seed", 0), 0).stops[0];
+  const synth::StopPhoto photo = synth::RowCamera(rig).photograph(arguments.integer("seed", 0), 0).stops[0];
   const StereoFrame frame = locator.rectify(photo.left, photo.right);
-  const cv::Mat right = Rectifier(rig.camera.right, rig.camera.size).whole(photo.right);
+  const cv::Mat right = stereo::Rectifier(rig.camera.right, rig.camera.size).whole(photo.right);
   // Cropped boxes cost nothing, so they would flatter the time.
   std::vector<Detection> detections = photo.boxes;
   for (Detection& detection : detections) detection.box = locator.rectify_box(detection.box);
@@ -74,7 +74,7 @@ int run_bench_locate(const Arguments& arguments) {
   std::vector<cv::Vec2d> ours, dense;
   for (int round = 0; round < rounds; ++round) {
     ours.push_back(time_once([&] { locator.locate(frame, detections); }));
-    dense.push_back(time_once([&] { dense_disparity(rig, frame.left, right); }));
+    dense.push_back(time_once([&] { stereo::dense_disparity(rig, frame.left, right); }));
   }
   Json result{{"boxes", detections.size()}, {"threads", cv::getNumThreads()}, {"checks_ms_a_stop", checks_ms}};
   std::vector<std::vector<std::string>> rows{

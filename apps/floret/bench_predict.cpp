@@ -12,9 +12,9 @@ const Shorthands bench_predict_shorthands = with_runtime({{imgsz_option, "predic
 
 int run_bench_predict(const Arguments& arguments) {
   DetectorOptions options;
-  assign_all(settings_of(options), arguments, bench_predict_shorthands);
-  const auto [runtime, first, median, p99, growth] =
-      measure_latency(arguments.text("weights"), options, arguments.text("data"), arguments.integer("frames", 256));
+  assign_all(eval::settings_of(options), arguments, bench_predict_shorthands);
+  const auto [runtime, first, median, p99, growth] = eval::measure_latency(
+      arguments.text("weights"), options, arguments.text("data"), arguments.integer("frames", 256));
   print_result(
       arguments,
       {{"runtime", runtime},

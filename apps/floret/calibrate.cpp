@@ -20,15 +20,15 @@ fs::path new_calibration_file(const Arguments& arguments) {
 }
 
 std::vector<fs::path> board_images(const std::vector<std::string>& names) {
-  if (names.size() == 1 && fs::is_directory(names[0])) return list_images(names[0]);
+  if (names.size() == 1 && fs::is_directory(names[0])) return image::list_images(names[0]);
   return {names.begin(), names.end()};
 }
 
 int run_calibrate_stereo(const Arguments& arguments) {
   const fs::path out = new_calibration_file(arguments);
   const auto left = board_images(arguments.positional), right = board_images(arguments.all("right"));
-  const ChessboardSummary summary =
-      calibrate_stereo(left, right, {size_option(arguments, "board"), arguments.number("square-mm")});
+  const stereo::ChessboardSummary summary =
+      stereo::calibrate_stereo(left, right, {size_option(arguments, "board"), arguments.number("square-mm")});
   const StereoCalibration& calibration = summary.calibration;
   calibration.save(out);
 
@@ -62,15 +62,15 @@ int run_calibrate_hand_eye(const Arguments& arguments) {
     reject("calibrate hand-eye needs one PAIRS file, and --rig for the camera, the rail and the reach");
   const fs::path out = new_calibration_file(arguments);
   Rig rig = make_rig(arguments);
-  const auto pairs = parse_point_pairs(read_text(arguments.positional[0]), arguments.positional[0]);
-  const HandEyeSummary summary = calibrate_hand_eye(rig, pairs);
+  const auto pairs = stereo::parse_point_pairs(read_text(arguments.positional[0]), arguments.positional[0]);
+  const stereo::HandEyeSummary summary = stereo::calibrate_hand_eye(rig, pairs);
   rig.arm = summary.arm;
   rig.save(out);
 
-  Json result{{"rms_mm", summary.rms_mm}, {"arm", rig_settings(rig).values()["arm"]}};
+  Json result{{"rms_mm", summary.rms_mm}, {"arm", stereo::rig_settings(rig).values()["arm"]}};
   std::vector<std::vector<std::string>> rows{{"pair", "residual x", "y", "z mm"}};
   for (const cv::Vec3d& residual_mm : summary.residuals_mm) {
-    result["residuals_mm"].push_back(to_json(residual_mm));
+    result["residuals_mm"].push_back(stereo::to_json(residual_mm));
     rows.push_back({std::to_string(rows.size())});
     append_point(rows.back(), residual_mm, 2);
   }

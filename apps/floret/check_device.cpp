@@ -15,9 +15,9 @@ const Shorthands check_shorthands =
                   {{"imgsz", "N|WxH", "size of the input; by default 128"}, "train.imgsz"}});
 
 std::vector<TrainOptions> runs_to_check(const Arguments& arguments) {
-  std::vector<TrainOptions> runs = models_with_everything();
+  std::vector<TrainOptions> runs = check::models_with_everything();
   if (arguments.has("model")) {
-    runs = {small_check_run()};
+    runs = {check::small_check_run()};
     runs[0].settings().apply(load_config("models", arguments.text("model")), arguments.text("model"));
   }
   for (TrainOptions& run : runs) assign_all(run.settings(), arguments, check_shorthands);
@@ -28,13 +28,13 @@ int run_check_device(const Arguments& arguments) {
   const std::vector<TrainOptions> runs = runs_to_check(arguments);
   const fs::path out = arguments.text("out", "");
   if (fs::exists(out)) reject("{} exists; choose another name", out.string());
-  const auto save = [&](const DeviceReport& report) {
+  const auto save = [&](const device::DeviceReport& report) {
     if (!out.empty()) write_file(out, to_text(report.to_json(), 2) + '\n');
   };
-  const DeviceReport report = check_device(runs[0].runtime, runs, save);
+  const device::DeviceReport report = check::check_device(runs[0].runtime, runs, save);
   save(report);
   const auto has = [&](const char* name) { return arguments.has(name); };
-  if (std::ranges::none_of(std::array{"model", "set", "batch", "imgsz"}, has)) remember_verdict(report);
+  if (std::ranges::none_of(std::array{"model", "set", "batch", "imgsz"}, has)) device::remember_verdict(report);
   print_result(arguments, report.to_json(), report.to_table());
   return report.first_failure() ? 1 : 0;
 }

@@ -137,7 +137,7 @@ int Arguments::integer(const std::string& name, int fallback) const {
 std::vector<int> Arguments::integers(const std::string& name, char separator) const {
   const std::string list = text(name, "");
   std::vector<int> values;
-  for (const std::string_view field : fields_of(list, {&separator, 1}))
+  for (const std::string_view field : formats::fields_of(list, {&separator, 1}))
     values.push_back(parse_number<int>(name, std::string(field), "made of integers"));
   return values;
 }

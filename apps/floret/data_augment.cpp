@@ -8,7 +8,7 @@ namespace floret::cli {
 namespace {
 
 int run_data_augment(const Arguments& arguments) {
-  ExpandOptions options;
+  augment::ExpandOptions options;
   SettingTable table;
   options.declare(table);
   const std::string recipe = arguments.text("recipe", "wed-yolo");
@@ -17,8 +17,8 @@ int run_data_augment(const Arguments& arguments) {
   options.factor = arguments.number("factor", options.factor);
   options.seed = arguments.integer("seed", options.seed);
   const fs::path data = only_positional(arguments, "a data.yaml or a data set's folder");
-  const WrittenDataset written = expand_dataset(data, arguments.text("out"), options);
-  print_result(arguments, to_json(written), to_table(written));
+  const dataset::WrittenDataset written = augment::expand_dataset(data, arguments.text("out"), options);
+  print_result(arguments, dataset::to_json(written), dataset::to_table(written));
   return 0;
 }
 

@@ -8,12 +8,13 @@ namespace floret::cli {
 namespace {
 
 int run_data_check(const Arguments& arguments) {
-  CheckOptions options{.out = arguments.text("out", "")};
+  dataset::CheckOptions options{.out = arguments.text("out", "")};
   if (arguments.has("imgsz")) options.input = size_option(arguments, "imgsz");
-  const CheckReport report = check_dataset(only_positional(arguments, "a data.yaml or a data set's folder"), options);
-  print_result(arguments, to_json(report), to_table(report));
-  const std::vector<Problem>& problems = report.problems.all();
-  if (const auto first = std::ranges::find(problems, true, &Problem::is_error); first != problems.end())
+  const dataset::CheckReport report =
+      dataset::check_dataset(only_positional(arguments, "a data.yaml or a data set's folder"), options);
+  print_result(arguments, dataset::to_json(report), dataset::to_table(report));
+  const std::vector<dataset::Problem>& problems = report.problems.all();
+  if (const auto first = std::ranges::find(problems, true, &dataset::Problem::is_error); first != problems.end())
     reject("error 1 of {}: {}", report.problems.errors(), first->text());
   return 0;
 }

@@ -7,28 +7,28 @@
 namespace floret::cli {
 namespace {
 
-ExifView exif_view(const std::string& word) {
-  if (word == "upright") return ExifView::upright;
-  if (word == "stored") return ExifView::stored;
-  if (word != "auto") reject("--exif is {}; it must be auto, upright or stored", excerpt(word));
-  return ExifView::automatic;
+dataset::ExifView exif_view(const std::string& word) {
+  if (word == "upright") return dataset::ExifView::upright;
+  if (word == "stored") return dataset::ExifView::stored;
+  if (word != "auto") reject("--exif is {}; it must be auto, upright or stored", formats::excerpt(word));
+  return dataset::ExifView::automatic;
 }
 
-CrowdMeaning crowd_meaning(const std::string& word) {
-  if (word == "regions") return CrowdMeaning::regions;
-  if (word == "objects") return CrowdMeaning::objects;
-  if (word != "auto") reject("--iscrowd is {}; it must be auto, regions or objects", excerpt(word));
-  return CrowdMeaning::automatic;
+dataset::CrowdMeaning crowd_meaning(const std::string& word) {
+  if (word == "regions") return dataset::CrowdMeaning::regions;
+  if (word == "objects") return dataset::CrowdMeaning::objects;
+  if (word != "auto") reject("--iscrowd is {}; it must be auto, regions or objects", formats::excerpt(word));
+  return dataset::CrowdMeaning::automatic;
 }
 
 int run_data_convert(const Arguments& arguments) {
   const fs::path source = only_positional(arguments, "a COCO file or a folder of VOC, COCO or LabelMe files");
-  const ConvertOptions options{.images = arguments.text("images", ""),
-                               .names = arguments.text("names", ""),
-                               .exif = exif_view(arguments.text("exif", "auto")),
-                               .crowds = crowd_meaning(arguments.text("iscrowd", "auto"))};
-  const WrittenDataset written = convert_dataset(source, arguments.text("out"), options);
-  print_result(arguments, to_json(written), to_table(written));
+  const dataset::ConvertOptions options{.images = arguments.text("images", ""),
+                                        .names = arguments.text("names", ""),
+                                        .exif = exif_view(arguments.text("exif", "auto")),
+                                        .crowds = crowd_meaning(arguments.text("iscrowd", "auto"))};
+  const dataset::WrittenDataset written = dataset::convert_dataset(source, arguments.text("out"), options);
+  print_result(arguments, dataset::to_json(written), dataset::to_table(written));
   return 0;
 }
 

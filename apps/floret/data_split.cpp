@@ -5,13 +5,13 @@ namespace floret::cli {
 namespace {
 
 int run_data_split(const Arguments& arguments) {
-  SplitOptions options{.group_pattern = arguments.text("group", "")};
+  dataset::SplitOptions options{.group_pattern = arguments.text("group", "")};
   options.seed = arguments.integer("seed", 0);
-  if (arguments.has("ratio")) options.ratio = parse_ratio(arguments.text("ratio"));
+  if (arguments.has("ratio")) options.ratio = dataset::parse_ratio(arguments.text("ratio"));
   options.allow_same_scene = arguments.has("allow-same-scene");
   const std::vector<fs::path> sources(arguments.positional.begin(), arguments.positional.end());
-  const WrittenDataset written = split_dataset(sources, arguments.text("out"), options);
-  print_result(arguments, to_json(written), to_table(written));
+  const dataset::WrittenDataset written = dataset::split_dataset(sources, arguments.text("out"), options);
+  print_result(arguments, dataset::to_json(written), dataset::to_table(written));
   return 0;
 }
 

@@ -14,7 +14,7 @@ int synthesise_rows(const Arguments& arguments) {
   const fs::path folder = arguments.text("out");
   const int rows = arguments.integer("rows", 1);
   const int flowers =
-      write_synthetic_rows(folder, Rig::load(arguments.text("rig")), rows, arguments.integer("seed", 0));
+      synth::write_synthetic_rows(folder, Rig::load(arguments.text("rig")), rows, arguments.integer("seed", 0));
   print_result(arguments, {{"synthetic", true}, {"rows", rows}, {"flowers", flowers}},
                fmt::format("Synthetic stereo frames: {}\nrows: {}, flowers: {}\n",
                            printable((folder / "frames").string()), rows, flowers));
@@ -23,7 +23,7 @@ int synthesise_rows(const Arguments& arguments) {
 
 int run_data_synth(const Arguments& arguments) {
   if (arguments.has("rig") || arguments.has("rows")) return synthesise_rows(arguments);
-  SynthOptions options;
+  synth::SynthOptions options;
   options.images = arguments.integer("images", options.images);
   options.seed = arguments.integer("seed", options.seed);
   if (arguments.has("imgsz")) options.size = size_option(arguments, "imgsz");
@@ -31,9 +31,9 @@ int run_data_synth(const Arguments& arguments) {
 
   Json result{{"synthetic", true}, {"data", (folder / "data.yaml").string()}};
   std::vector<std::vector<std::string>> rows{{"split", "images", "boxes"}};
-  const auto counts = write_synthetic_dataset(folder, options);
+  const auto counts = synth::write_synthetic_dataset(folder, options);
   for (const char* split : {"train", "val", "test"}) {
-    const SynthCounts& count = counts.at(split);
+    const synth::SynthCounts& count = counts.at(split);
     result["splits"][split] = {{"images", count.images}, {"boxes", count.boxes}};
     rows.push_back({split, std::to_string(count.images), std::to_string(count.boxes)});
   }

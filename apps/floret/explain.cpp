@@ -15,12 +15,12 @@ int run_explain(const Arguments& arguments) {
   if (arguments.positional.empty()) reject("give at least one image or folder");
   const std::vector<std::string> weights = arguments.all("weights");
   if (weights.empty()) reject("--weights is required");
-  GradCamOptions options{.layers = arguments.all("layer"), .class_name = arguments.text("class", "")};
+  eval::GradCamOptions options{.layers = arguments.all("layer"), .class_name = arguments.text("class", "")};
   assign_all(options.settings(), arguments, explain_shorthands);
   const fs::path folder = arguments.text("out");
-  const std::vector<fs::path> pictures = explain_sources(
-      {weights.begin(), weights.end()}, options, list_media({arguments.positional.begin(), arguments.positional.end()}),
-      folder, arguments.request());
+  const std::vector<fs::path> pictures = eval::explain_sources(
+      {weights.begin(), weights.end()}, options,
+      runtime::list_media({arguments.positional.begin(), arguments.positional.end()}), folder, arguments.request());
   print_result(arguments, {{"pictures", pictures}},
                fmt::format("Explained {} images. See {}.\n", pictures.size(), (folder / "report.html").string()));
   return 0;

@@ -14,7 +14,7 @@ namespace {
 
 const Shorthands info_shorthands{{imgsz_option, "train.imgsz"}};
 
-ModelInfo gather_info(const Arguments& arguments) {
+eval::ModelInfo gather_info(const Arguments& arguments) {
   if (arguments.has("model") == arguments.has("weights")) reject("give either --model or --weights");
   if (arguments.has("weights") && arguments.has("set"))
     reject("--set does not go with --weights, whose network is fixed");
@@ -22,13 +22,13 @@ ModelInfo gather_info(const Arguments& arguments) {
   const SettingTable table = options.settings();
   if (arguments.has("model")) table.apply(load_config("models", arguments.text("model")), arguments.text("model"));
   assign_all(table, arguments, info_shorthands);
-  if (arguments.has("model")) return describe_model(options.model, options.input_size);
-  return describe_weights(arguments.text("weights"),
-                          arguments.has("imgsz") ? std::optional{options.input_size} : std::nullopt);
+  if (arguments.has("model")) return eval::describe_model(options.model, options.input_size);
+  return eval::describe_weights(arguments.text("weights"),
+                                arguments.has("imgsz") ? std::optional{options.input_size} : std::nullopt);
 }
 
 int run_info(const Arguments& arguments) {
-  const ModelInfo info = gather_info(arguments);
+  const eval::ModelInfo info = gather_info(arguments);
   const std::string size = fmt::format("{}x{}", info.input_size.width, info.input_size.height);
   Json json = info.model.to_json();
   json.update({{"parameters", info.parameters}, {"gflops", info.gflops}, {"imgsz", size}});

@@ -16,8 +16,8 @@ namespace {
 
 StereoFrame read_stereo_frame(const Arguments& arguments, const Locator& locator, const cv::Mat& left) {
   if (arguments.has("right") == arguments.has("depth")) reject("give either --right or --depth");
-  if (arguments.has("right")) return locator.rectify(left, read_image(arguments.text("right")));
-  return locator.with_depth(left, read_depth_image(arguments.text("depth")), depth_unit_mm(arguments));
+  if (arguments.has("right")) return locator.rectify(left, image::read_image(arguments.text("right")));
+  return locator.with_depth(left, stereo::read_depth_image(arguments.text("depth")), depth_unit_mm(arguments));
 }
 
 std::string target_table(const std::vector<Target>& targets, const BoxSource& source, bool with_arm) {
@@ -36,12 +36,12 @@ std::string target_table(const std::vector<Target>& targets, const BoxSource& so
   return format_table(rows, 3);
 }
 
-void add_frame_score(const Rig& rig, const FrameScore& score, Json& result, std::string& text) {
-  result["truth"] = to_json(score.positions);
-  text += '\n' + score_table(rig, {{"fixed", score.positions}});
+void add_frame_score(const Rig& rig, const robot::FrameScore& score, Json& result, std::string& text) {
+  result["truth"] = robot::to_json(score.positions);
+  text += '\n' + robot::score_table(rig, {{"fixed", score.positions}});
   const auto& errors_px = score.disparity_errors_px;
   if (errors_px.empty()) return;
-  const double median_px = median(errors_px);
+  const double median_px = metrics::median(errors_px);
   const auto gross = errors_px.end() - std::ranges::upper_bound(errors_px, 1.0);
   result["truth"].update({{"median_disparity_error_px", median_px}, {"wrong_by_1px", gross}});
   text += fmt::format("disparity: median error {:.3f} px; {} of {} wrong by over 1 px\n", median_px, gross,
@@ -57,7 +57,7 @@ void warn_if_few_found(const Rig& rig, const std::vector<Target>& targets, bool 
 }
 
 int run_locate(const Arguments& arguments) {
-  const cv::Mat left = read_image(arguments.text("left"));
+  const cv::Mat left = image::read_image(arguments.text("left"));
   const Locator locator{make_rig(arguments, left.size())};
   const Rig& rig = locator.rig();
   const bool with_arm = arguments.has("rig");
@@ -73,13 +73,13 @@ int run_locate(const Arguments& arguments) {
   for (const Target& target : targets) result["targets"].push_back(target_json(target, source, with_arm));
   std::string text = target_table(targets, source, with_arm);
   if (arguments.has("truth"))
-    add_frame_score(rig, score_frame(rig, targets, read_json(arguments.text("truth")), arguments.text("truth")), result,
-                    text);
+    add_frame_score(rig, robot::score_frame(rig, targets, read_json(arguments.text("truth")), arguments.text("truth")),
+                    result, text);
   warn_if_few_found(rig, targets, arguments.has("depth"));
   if (arguments.has("out")) {
     const fs::path folder = arguments.text("out");
-    write_image(folder / "targets.jpg", draw_targets(frame.left, targets));
-    if (with_arm) write_image(folder / "top.png", draw_top_view(rig, fuse(rig, {targets})));
+    image::write_image(folder / "targets.jpg", robot::draw_targets(frame.left, targets));
+    if (with_arm) image::write_image(folder / "top.png", robot::draw_top_view(rig, fuse(rig, {targets})));
   }
   print_result(arguments, result, text);
   return 0;

@@ -33,7 +33,7 @@ Rig adapt_rig(Rig rig, const Arguments& arguments, std::optional<cv::Size> image
     rig.locate.near_mm = near.number("range-mm");
     rig.locate.far_mm = far.number("range-mm");
   }
-  for (const std::string& assignment : arguments.all("set")) rig_settings(rig).assign(assignment);
+  for (const std::string& assignment : arguments.all("set")) stereo::rig_settings(rig).assign(assignment);
   rig.check();
   return arguments.has("rectified") ? rig.for_rectified_images() : rig;
 }
@@ -42,7 +42,7 @@ double depth_unit_mm(const Arguments& arguments) {
   const std::string unit = arguments.text("depth-unit", "mm");
   if (unit == "mm") return 1;
   if (unit == "m") return 1000;
-  const std::optional<double> mm = decimal_number(unit);
+  const std::optional<double> mm = formats::decimal_number(unit);
   if (!mm || *mm <= 0)
     reject("--depth-unit is '{}'; it must be mm, m, or the millimetres of one count, such as 0.25", printable(unit));
   return *mm;
@@ -67,7 +67,7 @@ BoxSource make_box_source(const Arguments& arguments, const Locator& locator) {
     return source;
   }
   const std::string file = arguments.text("boxes");
-  auto frames = parse_boxes(read_text(file), file);
+  auto frames = stereo::parse_boxes(read_text(file), file);
   const double least_score = arguments.number("conf", 0);
   for (auto& frame : frames) {
     std::erase_if(frame, [&](const Detection& detection) { return detection.score < least_score; });
@@ -86,16 +86,16 @@ std::string class_text(const BoxSource& source, int class_id) {
 }
 
 Json target_json(const Target& target, const BoxSource& source, bool with_arm) {
-  Json result = to_json(target.detection);
+  Json result = stereo::to_json(target.detection);
   result["status"] = to_string(target.status);
   if (!source.names.empty()) result["name"] = class_text(source, target.detection.class_id);
   const auto measured = [&](const Json& value) { return target.measured() ? value : Json(); };
   result["disparity_px"] = measured(target.disparity_px);
-  result["camera_mm"] = measured(to_json(target.camera_mm));
-  result["sigma_mm"] = measured(to_json(target.sigma_mm));
+  result["camera_mm"] = measured(stereo::to_json(target.camera_mm));
+  result["sigma_mm"] = measured(stereo::to_json(target.sigma_mm));
   if (with_arm) {
-    result["arm_mm"] = measured(to_json(rounded_for_bus(target.arm_mm)));
-    result["arm_sigma_mm"] = measured(to_json(target.arm_sigma_mm));
+    result["arm_mm"] = measured(stereo::to_json(rounded_for_bus(target.arm_mm)));
+    result["arm_sigma_mm"] = measured(stereo::to_json(target.arm_sigma_mm));
   }
   return result;
 }

@@ -19,7 +19,7 @@ const Shorthands predict_shorthands =
                   {{"tile", "N", "cut large images into overlapping tiles of this side"}, "predict.tile"},
                   {imgsz_option, "predict.imgsz"}});
 
-std::string summary_line(const FrameResult& result, const std::vector<std::string>& names) {
+std::string summary_line(const runtime::FrameResult& result, const std::vector<std::string>& names) {
   std::map<int, int> counts;
   for (const Detection& detection : result.detections) ++counts[detection.class_id];
   std::vector<std::string> parts;
@@ -34,16 +34,17 @@ std::string summary_line(const FrameResult& result, const std::vector<std::strin
 int run_predict(const Arguments& arguments) {
   if (arguments.positional.empty()) reject("give at least one image, folder or video");
   DetectorOptions options;
-  assign_all(settings_of(options), arguments, predict_shorthands);
-  PredictionOutput output{arguments.text("out", ""), arguments.request()};
+  assign_all(eval::settings_of(options), arguments, predict_shorthands);
+  runtime::PredictionOutput output{arguments.text("out", ""), arguments.request()};
   if (arguments.has("save") && !arguments.has("out")) reject("--save needs --out");
   if (arguments.has("save")) output.choose(arguments.text("save"));
-  const std::vector<MediaFile> files = list_media({arguments.positional.begin(), arguments.positional.end()});
+  const std::vector<runtime::MediaFile> files =
+      runtime::list_media({arguments.positional.begin(), arguments.positional.end()});
 
   const Detector detector(arguments.text("weights"), options);
   log_info(fmt::format("Reporting scores above {:.3f}, on {}", detector.confidence(), detector.runtime()));
-  predict_sources(detector, files, output, [&](const FrameResult& result) {
-    print_result(arguments, to_json(result, detector.names()), summary_line(result, detector.names()));
+  runtime::predict_sources(detector, files, output, [&](const runtime::FrameResult& result) {
+    print_result(arguments, runtime::to_json(result, detector.names()), summary_line(result, detector.names()));
   });
   return 0;
 }

@@ -32,7 +32,7 @@ ScanInput open_recording(const Arguments& arguments) {
     reject("the recording has {} stops, but the rig has {}", recording.rig.rail.stops_mm.size(),
            rig.rail.stops_mm.size());
   if (has_box_option(arguments)) return {locator, std::move(recording.camera), make_box_source(arguments, locator)};
-  if (!arguments.has("check") && !is_rectified_alike(rig.camera.left, recording.rig.camera.left))
+  if (!arguments.has("check") && !stereo::is_rectified_alike(rig.camera.left, recording.rig.camera.left))
     reject("the recorded boxes are for the recorded calibration; with another, give --weights or --boxes");
   return {locator, std::move(recording.camera), {recording.detect, recording.class_names}};
 }

@@ -12,9 +12,9 @@ namespace {
 
 void save_cycle_pictures(const fs::path& folder, const Rig& rig, const ScanCycle& cycle, int number) {
   for (std::size_t stop = 0; stop < cycle.stops.size(); ++stop)
-    write_image(folder / fmt::format("cycle{}-stop{}.jpg", number, stop),
-                draw_targets(cycle.images[stop], cycle.stops[stop]));
-  write_image(folder / fmt::format("cycle{}-top.png", number), draw_top_view(rig, cycle.flowers));
+    image::write_image(folder / fmt::format("cycle{}-stop{}.jpg", number, stop),
+                       robot::draw_targets(cycle.images[stop], cycle.stops[stop]));
+  image::write_image(folder / fmt::format("cycle{}-top.png", number), robot::draw_top_view(rig, cycle.flowers));
 }
 
 Json cycle_json(const ScanCycle& cycle, const BoxSource& source) {
@@ -50,7 +50,7 @@ std::string cycle_table(const ScanCycle& cycle, const BoxSource& source, int num
 ScanReport::ScanReport(const Arguments& arguments, const Rig& rig, const BoxSource& boxes)
     : arguments_(arguments), rig_(rig), boxes_(boxes) {
   if (arguments.has("truth"))
-    truth_ = parse_truth(read_json(arguments.text("truth")), arguments.text("truth"), rig_.rail.stops_mm.size());
+    truth_ = robot::parse_truth(read_json(arguments.text("truth")), arguments.text("truth"), rig_.rail.stops_mm.size());
   if (arguments.has("out")) create_output_folder(arguments.text("out"));
 }
 
@@ -62,8 +62,8 @@ void ScanReport::add(const ScanCycle& cycle, int number) {
     print_result(arguments_, {}, cycle_table(cycle, boxes_, number));
   if (arguments_.has("out")) save_cycle_pictures(arguments_.text("out"), rig_, cycle, number);
   if (!truth_) return;
-  score_cycle(rig_, fixed_camera_flowers(rig_, cycle.stops), *truth_, number, fixed_);
-  score_cycle(rig_, cycle.flowers, *truth_, number, moving_);
+  robot::score_cycle(rig_, robot::fixed_camera_flowers(rig_, cycle.stops), *truth_, number, fixed_);
+  robot::score_cycle(rig_, cycle.flowers, *truth_, number, moving_);
 }
 
 void ScanReport::add_fault(const RigFault& fault, int number) {
@@ -73,9 +73,10 @@ void ScanReport::add_fault(const RigFault& fault, int number) {
 void ScanReport::finish() {
   std::string text;
   if (truth_) {
-    result_["truth"] = {{"synthetic", truth_->synthetic}, {"fixed", to_json(fixed_)}, {"moving", to_json(moving_)}};
+    result_["truth"] = {
+        {"synthetic", truth_->synthetic}, {"fixed", robot::to_json(fixed_)}, {"moving", robot::to_json(moving_)}};
     text = (truth_->synthetic ? "Simulation on a synthetic field:\n" : "") +
-           score_table(rig_, {{"fixed", fixed_}, {"moving", moving_}});
+           robot::score_table(rig_, {{"fixed", fixed_}, {"moving", moving_}});
   }
   print_result(arguments_, result_, text);
 }

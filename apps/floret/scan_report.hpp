@@ -18,9 +18,9 @@ class ScanReport {
   const Arguments& arguments_;
   const Rig& rig_;
   const BoxSource& boxes_;
-  std::optional<Truth> truth_;
+  std::optional<robot::Truth> truth_;
   Json result_{{"cycles", Json::array()}};
-  PositionScore fixed_, moving_;
+  robot::PositionScore fixed_, moving_;
 };
 
 /// Returns the exit status.

@@ -17,11 +17,11 @@ int run_settings(const Arguments& arguments) {
   ValidationRequest validation;
   DetectorOptions prediction;
   ExportOptions exporting;
-  GradCamOptions explaining;
+  eval::GradCamOptions explaining;
   Json json = Json::object();
   std::vector<std::vector<std::string>> rows{{"setting", "default", "meaning"}};
   std::string markdown = "| Setting | Default | Values | Meaning |\n|---|---|---|---|\n";
-  for (const SettingTable& table : {training.settings(), validation.settings(), settings_of(prediction),
+  for (const SettingTable& table : {training.settings(), validation.settings(), eval::settings_of(prediction),
                                     exporting.settings(), explaining.settings()}) {
     for (const Setting& setting : table.settings()) {
       if (json.contains(setting.key)) continue;

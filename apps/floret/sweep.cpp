@@ -28,12 +28,12 @@ SweepOptions sweep_options(const Arguments& arguments) {
                        assignments(arguments, sweep_shorthands),
                        arguments.integers(arguments.has("seed") ? "seed" : "seeds", ',')};
   const std::string devices = arguments.text("devices", "");
-  for (const std::string_view device : fields_of(devices, ",")) options.devices.emplace_back(device);
+  for (const std::string_view device : formats::fields_of(devices, ",")) options.devices.emplace_back(device);
   if (arguments.has("jobs")) options.jobs = arguments.integer("jobs", 1);
   if (arguments.has("shard")) {
     const std::vector<int> shard = arguments.integers("shard", '/');
     if (shard.size() != 2 || shard[0] < 0 || shard[1] < std::max(shard[0], 1))
-      reject("--shard is {}; it must be I/N, with I from 1 to N", excerpt(arguments.text("shard")));
+      reject("--shard is {}; it must be I/N, with I from 1 to N", formats::excerpt(arguments.text("shard")));
     options.shard = shard[0] % shard[1], options.shards = shard[1];  // so counting from 0 works too
   }
   return options;
@@ -43,11 +43,12 @@ SweepOptions sweep_options(const Arguments& arguments) {
 int gpus_to_request(const SweepOptions& options) {
   std::vector<std::string> devices = options.devices;
   if (devices.empty())
-    for (const PlannedRow& row : plan_sweep(options).rows) devices.push_back(row.options.runtime.device);
+    for (const sweeps::PlannedRow& row : sweeps::plan_sweep(options).rows)
+      devices.push_back(row.options.runtime.device);
   int gpus = 0;
   for (const std::string& device : devices)
-    if (device != "cpu") gpus = std::max(gpus, gpu_number(device).value_or(0) + 1);
-  if (gpus > 0 && !cuda::is_built())
+    if (device != "cpu") gpus = std::max(gpus, device::gpu_number(device).value_or(0) + 1);
+  if (gpus > 0 && !device::cuda::is_built())
     reject(
         "this floret was built without CUDA, so its tasks could use no GPU. Build it with FLORET_VARIANT=cuda130, "
         "which needs none here, or give --device cpu");
@@ -64,10 +65,10 @@ int write_sbatch(const Arguments& arguments, const SweepOptions& options) {
     for (const std::string& value : values)
       if (name != "slurm" && name != "json") command.insert(command.end(), {"--" + name, value});
   const fs::path script = options.folder / "sweep.sbatch";
-  write_file(script, sbatch_script(command, tasks, gpus));
-  print_result(
-      arguments, {{"script", script.string()}, {"runs", runs}, {"tasks", tasks}},
-      fmt::format("{} runs in {} tasks are ready. Submit them with: sbatch {}\n", runs, tasks, shell_word(script)));
+  write_file(script, sweeps::sbatch_script(command, tasks, gpus));
+  print_result(arguments, {{"script", script.string()}, {"runs", runs}, {"tasks", tasks}},
+               fmt::format("{} runs in {} tasks are ready. Submit them with: sbatch {}\n", runs, tasks,
+                           sweeps::shell_word(script)));
   return 0;
 }
 

@@ -36,7 +36,7 @@ int run_train(const Arguments& arguments) {
     return 1;
   }
   const std::string best = (folder / "best.safetensors").string();
-  Json json = to_json(summary.scores, summary.names);
+  Json json = metrics::to_json(summary.scores, summary.names);
   json.update({{"images_per_second", summary.images_per_second},
                {"seconds", summary.seconds},
                {"first_step_seconds", summary.first_step_seconds},
@@ -46,7 +46,7 @@ int run_train(const Arguments& arguments) {
   if (summary.peak_gpu_megabytes) json["peak_gpu_mb"] = *summary.peak_gpu_megabytes;
   print_result(arguments, json,
                fmt::format("{}Best epoch: {} of {}, saved as {}. {:.0f} s, {:.1f} images/s.\n",
-                           to_table(summary.scores, summary.names), summary.best_epoch, summary.epochs, best,
+                           metrics::to_table(summary.scores, summary.names), summary.best_epoch, summary.epochs, best,
                            summary.seconds, summary.images_per_second));
   return 0;
 }

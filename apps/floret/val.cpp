@@ -23,7 +23,7 @@ int run_val(const Arguments& arguments) {
                             .out = arguments.text("out", "")};
   assign_all(request.settings(), arguments, val_shorthands);
   const ValidationSummary summary = validate(request);
-  print_result(arguments, to_json(summary), to_table(summary.scores, summary.names, summary.tags));
+  print_result(arguments, to_json(summary), metrics::to_table(summary.scores, summary.names, summary.tags));
   return 0;
 }
 

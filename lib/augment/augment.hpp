@@ -12,7 +12,7 @@
 #include "core/box.hpp"
 #include "core/random.hpp"
 
-namespace floret {
+namespace floret::augment {
 
 /// An image that augmentation may draw on, at the size at which it is stored. Its labels are in fractions.
 struct AugmentSource {
@@ -31,4 +31,4 @@ struct AugmentedSample {
 AugmentedSample draw_sample(const AugmentOptions& options, std::span<const AugmentSource> images, int index,
                             cv::Size size, Random& random);
 
-}  // namespace floret
+}  // namespace floret::augment

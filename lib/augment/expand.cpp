@@ -11,7 +11,7 @@
 #include "dataset/leaks/related_names.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::augment {
 namespace {
 
 struct AlteredImage {
@@ -49,42 +49,42 @@ void ExpandOptions::declare(SettingTable& table) {
   augment.declare(table);
 }
 
-WrittenDataset expand_dataset(const fs::path& path, const fs::path& out, ExpandOptions options) {
+dataset::WrittenDataset expand_dataset(const fs::path& path, const fs::path& out, ExpandOptions options) {
   SettingTable table;
   options.declare(table);
   table.check();
   if (options.augment.mosaic > 0) reject("augment.mosaic must be 0 here: mosaics are made while training");
-  const Dataset dataset = read_dataset(path, {});
+  const dataset::Dataset dataset = dataset::read_dataset(path, {});
   if (!dataset.splits.contains("train") || dataset.splits.size() == 1)
     reject("{} needs a train split and another; run 'floret data split' first, so that no copy can land in val or test",
            path.string());
-  DatasetWriter writer(out, dataset);
-  visit_images(dataset, {});
-  std::map<std::string, std::vector<Sample>> written;
+  dataset::DatasetWriter writer(out, dataset);
+  dataset::visit_images(dataset, {});
+  std::map<std::string, std::vector<dataset::Sample>> written;
   for (const auto& [split, samples] : dataset.splits) written[split] = writer.copy(split, samples);
 
   // Every image gets the same number of copies, and randomly chosen ones get the remainder.
-  const std::vector<Sample>& originals = dataset.splits.at("train");
+  const std::vector<dataset::Sample>& originals = dataset.splits.at("train");
   const auto seed = static_cast<std::uint64_t>(options.seed);
   const std::vector<int> order = Random{seed}.permutation(originals.size());
-  std::vector<std::vector<Sample>> copies(originals.size());
+  std::vector<std::vector<dataset::Sample>> copies(originals.size());
   const std::size_t added = std::llround((options.factor - 1) * originals.size());
   for (std::size_t n = 0; n < added; ++n) {
     const int i = order[n % order.size()];
     // The original may have been renamed, and only its new name ties the copy to it.
-    const std::string stem = stem_of_copy(written.at("train")[i].image, copies[i].size() + 1);
+    const std::string stem = dataset::stem_of_copy(written.at("train")[i].image, copies[i].size() + 1);
     copies[i].push_back(writer.reserve("train", stem + ".jpg"));
   }
 
   std::atomic<std::size_t> lost = 0;
-  for_each_image("augmenting", originals.size(), [&](std::size_t i) {
+  dataset::for_each_image("augmenting", originals.size(), [&](std::size_t i) {
     if (copies[i].empty()) return;
-    const AlteredImage original{read_image(originals[i].image), originals[i].labels};
+    const AlteredImage original{image::read_image(originals[i].image), originals[i].labels};
     for (std::size_t n = 0; n < copies[i].size(); ++n) {
       Random random{seed, i, n};
       const AlteredImage altered = alter_image(original, options.augment, random);
-      write_image(copies[i][n].image, altered.image);
-      write_file(copies[i][n].label_file, format_labels(altered.labels));
+      image::write_image(copies[i][n].image, altered.image);
+      write_file(copies[i][n].label_file, dataset::format_labels(altered.labels));
       lost += original.labels.size() - altered.labels.size();
     }
   });
@@ -93,4 +93,4 @@ WrittenDataset expand_dataset(const fs::path& path, const fs::path& out, ExpandO
   return writer.finish();
 }
 
-}  // namespace floret
+}  // namespace floret::augment

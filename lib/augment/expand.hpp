@@ -5,7 +5,7 @@
 #include "augment/augment.hpp"
 #include "dataset/dataset_writer.hpp"
 
-namespace floret {
+namespace floret::augment {
 
 struct ExpandOptions {
   double factor = 2;  ///< Training images afterwards, for each before.
@@ -17,6 +17,6 @@ struct ExpandOptions {
 };
 
 /// Copies a data set, adding altered copies of its training images at their own size. Val and test stay as they are.
-WrittenDataset expand_dataset(const fs::path& path, const fs::path& out, ExpandOptions options);
+dataset::WrittenDataset expand_dataset(const fs::path& path, const fs::path& out, ExpandOptions options);
 
-}  // namespace floret
+}  // namespace floret::augment

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-namespace floret {
+namespace floret::augment {
 namespace {
 
 /// A run of pixels of one row, with one array for each quantity.
@@ -72,4 +72,4 @@ void render_image(const RenderPlan& plan, std::uint8_t* rgb) {
   });
 }
 
-}  // namespace floret
+}  // namespace floret::augment

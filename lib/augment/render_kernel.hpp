@@ -9,7 +9,7 @@
 #include "core/simd.hpp"
 #include "image/padding.hpp"
 
-namespace floret {
+namespace floret::augment {
 
 /// Everything that turns source images into one training image.
 struct RenderPlan {
@@ -70,7 +70,7 @@ FLORET_KERNEL const RenderPlan::Tile& tile_at(const RenderPlan& plan, int x, int
 /// A canvas pixel with blue in the low byte.
 FLORET_KERNEL std::uint32_t canvas_pixel(const RenderPlan& plan, int x, int y) {
   const RenderPlan::Tile& tile = tile_at(plan, x, y);
-  if (x < tile.left || x >= tile.right || y < tile.top || y >= tile.bottom) return padding_grey * 0x010101U;
+  if (x < tile.left || x >= tile.right || y < tile.top || y >= tile.bottom) return image::padding_grey * 0x010101U;
   const std::uint8_t* pixel = tile.pixels + 3 * ((y - tile.y) * tile.width + x - tile.x);
   return pixel[0] | pixel[1] << 8U | pixel[2] << 16U;
 }
@@ -170,4 +170,4 @@ struct RenderPixels {
   }
 };
 
-}  // namespace floret
+}  // namespace floret::augment

@@ -11,7 +11,7 @@
 #include "eval/model_info.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::bench {
 namespace {
 
 using Words = BenchInputs::Words;
@@ -81,7 +81,7 @@ void add_training(std::vector<BenchCase>& cases) {
 
 /// The floor counts the dense head, though the CPU computes boxes only where a score passes.
 double inference_floor(BenchInputs& bench, std::optional<cv::Size> input = {}) {
-  return bench.arithmetic_milliseconds(describe_weights(bench.weights(), input).gflops);
+  return bench.arithmetic_milliseconds(eval::describe_weights(bench.weights(), input).gflops);
 }
 
 BenchCase detector_case(const char* group, const std::string& name, cv::Size size, DetectorOptions options,
@@ -114,7 +114,7 @@ void add_detector(std::vector<BenchCase>& cases) {
 std::vector<fs::path> images_of(BenchInputs& bench, const Words& splits) {
   std::vector<fs::path> files;
   for (const std::string& split : splits)
-    for (const Sample& sample : bench.dataset().splits.at(split)) files.push_back(sample.image);
+    for (const dataset::Sample& sample : bench.dataset().splits.at(split)) files.push_back(sample.image);
   return files;
 }
 
@@ -242,4 +242,4 @@ std::string run_bench(const BenchOptions& options, const std::function<void(cons
   return bench.describe();
 }
 
-}  // namespace floret
+}  // namespace floret::bench

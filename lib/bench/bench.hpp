@@ -7,7 +7,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::bench {
 
 struct BenchOptions {
   fs::path program;                 ///< The floret whose commands are timed
@@ -34,4 +34,4 @@ std::vector<std::string> bench_groups();
 /// describes the device and its measured ceiling.
 std::string run_bench(const BenchOptions& options, const std::function<void(const BenchResult&)>& report);
 
-}  // namespace floret
+}  // namespace floret::bench

@@ -10,7 +10,7 @@
 #include "metrics/statistics.hpp"
 #include "synth/photos.hpp"
 
-namespace floret {
+namespace floret::bench {
 
 double median_milliseconds(const std::function<void()>& work, int most, double seconds) {
   std::vector<double> times;
@@ -19,23 +19,24 @@ double median_milliseconds(const std::function<void()>& work, int most, double s
     work();
     times.push_back(1e3 * one.seconds());
   }
-  return median(times);
+  return metrics::median(times);
 }
 
 BenchInputs::BenchInputs(BenchOptions options)
-    : options_(std::move(options)), runtime_(choose_runtime(options_.runtime, Use::training)) {}
+    : options_(std::move(options)), runtime_(device::choose_runtime(options_.runtime, device::Use::training)) {}
 
 std::string BenchInputs::describe() {
   return fmt::format("{}; matrix products reach {:.0f} GFLOP/s", runtime_.describe(), 1e3 / arithmetic_milliseconds(1));
 }
 
 const fs::path& BenchInputs::data() {
-  if (options_.data.empty()) write_synthetic_dataset(options_.data = new_path(), {.images = 160, .size = {640, 640}});
+  if (options_.data.empty())
+    synth::write_synthetic_dataset(options_.data = new_path(), {.images = 160, .size = {640, 640}});
   return options_.data;
 }
 
-const Dataset& BenchInputs::dataset() {
-  if (!dataset_) dataset_ = read_dataset(data(), {"train", "val"});
+const dataset::Dataset& BenchInputs::dataset() {
+  if (!dataset_) dataset_ = dataset::read_dataset(data(), {"train", "val"});
   return *dataset_;
 }
 
@@ -66,11 +67,11 @@ fs::path BenchInputs::repeated_set(int images, int boxes) {
 }
 
 cv::Mat BenchInputs::collage(cv::Size size) {
-  const std::vector<Sample>& samples = dataset().splits.at("val");
+  const std::vector<dataset::Sample>& samples = dataset().splits.at("val");
   cv::Mat whole(size, CV_8UC3, cv::Scalar::all(114));
   cv::Point corner;
   for (std::size_t i = 0; corner.y < size.height; ++i) {
-    const cv::Mat image = read_image(samples[i % samples.size()].image);
+    const cv::Mat image = image::read_image(samples[i % samples.size()].image);
     const cv::Rect place = cv::Rect(corner, image.size()) & cv::Rect({}, size);
     image({{}, place.size()}).copyTo(whole(place));
     corner = place.br().x < size.width ? cv::Point{place.br().x, corner.y} : cv::Point{0, place.br().y};
@@ -123,7 +124,8 @@ double BenchInputs::arithmetic_milliseconds(double gflop) {
 }
 
 double BenchInputs::decoding_milliseconds(const std::vector<fs::path>& files) {
-  return median_milliseconds([&] { parallel_for(files.size(), [&](std::size_t i) { read_image(files[i]); }); }, 3, 1);
+  return median_milliseconds([&] { parallel_for(files.size(), [&](std::size_t i) { image::read_image(files[i]); }); },
+                             3, 1);
 }
 
-}  // namespace floret
+}  // namespace floret::bench

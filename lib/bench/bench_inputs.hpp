@@ -6,7 +6,7 @@
 #include "dataset/dataset.hpp"
 #include "device/runtime.hpp"
 
-namespace floret {
+namespace floret::bench {
 
 /// The inputs and the ceilings that the cases share. Each is made when it is first needed.
 class BenchInputs {
@@ -20,7 +20,7 @@ class BenchInputs {
   std::string describe();
 
   const fs::path& data();
-  const Dataset& dataset();
+  const dataset::Dataset& dataset();
   const fs::path& weights();
   /// A set of `images` training images, which repeat the data's, with `boxes` random labels each.
   fs::path repeated_set(int images, int boxes);
@@ -46,9 +46,9 @@ class BenchInputs {
 
  private:
   BenchOptions options_;
-  Runtime runtime_;
+  device::Runtime runtime_;
   TemporaryFolder folder_;
-  std::optional<Dataset> dataset_;
+  std::optional<dataset::Dataset> dataset_;
   double ceiling_gflops_ = 0;
   int paths_ = 0;
 };
@@ -56,4 +56,4 @@ class BenchInputs {
 /// The median of `most` calls, or of as many as start within `seconds`.
 double median_milliseconds(const std::function<void()>& work, int most, double seconds);
 
-}  // namespace floret
+}  // namespace floret::bench

@@ -10,13 +10,13 @@
 #include "device/streams.hpp"
 #include "nn/families.hpp"
 
-namespace floret {
+namespace floret::check {
 namespace {
 
 struct PlannedCheck {
   std::string name;
-  NeededBy needed_by;
-  std::function<check::Measurement()> run;
+  device::NeededBy needed_by;
+  std::function<Measurement()> run;
 };
 
 /// The checks in order of need, so that a fault in a kernel cannot hide the verdict on a slower path.
@@ -25,10 +25,10 @@ class CheckList {
   CheckList(const RuntimeOptions& options, const std::vector<TrainOptions>& runs) {
     RuntimeOptions tuned = options;
     tuned.path = "tuned";
-    training_ = choose_runtime(tuned, Use::training);
-    inference_ = choose_runtime(tuned, Use::inference);
+    training_ = device::choose_runtime(tuned, device::Use::training);
+    inference_ = device::choose_runtime(tuned, device::Use::inference);
 
-    add("LibTorch alone", NeededBy::eager, [this] { return check::libtorch_alone(training_); });
+    add("LibTorch alone", device::NeededBy::eager, [this] { return libtorch_alone(training_); });
     for (const TrainOptions& run : runs) add_kernels(run);
     for (const TrainOptions& run : runs) add_networks(run);
     std::ranges::stable_sort(checks_, {}, &PlannedCheck::needed_by);
@@ -38,44 +38,44 @@ class CheckList {
   at::Device device() const { return training_.device; }
 
  private:
-  void add(const std::string& name, NeededBy needed_by, std::function<check::Measurement()> run) {
+  void add(const std::string& name, device::NeededBy needed_by, std::function<Measurement()> run) {
     if (names_.insert(name).second) checks_.push_back({name, needed_by, std::move(run)});
   }
 
   void add_kernels(const TrainOptions& run) {
     const auto add_kernel = [&](const std::string& name, auto function) {
-      add(name, NeededBy::tuned, [this, run, function] { return function(run, training_); });
+      add(name, device::NeededBy::tuned, [this, run, function] { return function(run, training_); });
     };
-    if (training_.device.is_cuda()) add_kernel("augmentation", check::augmentation);
-    add_kernel("batch norm and SiLU", check::batch_norm);
-    if (run.model.backbone_block.ends_with("-ema")) add_kernel("EMA", check::ema);
-    if (run.model.upsample == "dysample") add_kernel("DySample", check::dysample);
-    if (run.model.attention == "cbam") add_kernel("CBAM", check::cbam);
-    add_kernel(fmt::format("{} loss with {}", run.model.family, run.loss.box), check::detection_loss);
+    if (training_.device.is_cuda()) add_kernel("augmentation", augmentation);
+    add_kernel("batch norm and SiLU", batch_norm);
+    if (run.model.backbone_block.ends_with("-ema")) add_kernel("EMA", ema);
+    if (run.model.upsample == "dysample") add_kernel("DySample", dysample);
+    if (run.model.attention == "cbam") add_kernel("CBAM", cbam);
+    add_kernel(fmt::format("{} loss with {}", run.model.family, run.loss.box), detection_loss);
   }
 
   void add_networks(const TrainOptions& run) {
     const std::string family = run.model.family;
     if (training_.device.is_cuda())
-      add(family + " steps, plain graph", NeededBy::plain, [this, run] { return check::plain_graph(run, training_); });
+      add(family + " steps, plain graph", device::NeededBy::plain, [this, run] { return plain_graph(run, training_); });
     // Only fp32 shows a small error in a whole network's gradient.
     for (const at::ScalarType type : {at::kFloat, training_.type}) {
-      Runtime runtime = training_;
+      device::Runtime runtime = training_;
       runtime.type = type;
-      add(fmt::format("{} steps, tuned, {}", family, format_name(type)), NeededBy::tuned,
-          [run, runtime] { return check::tuned_steps(run, runtime); });
+      add(fmt::format("{} steps, tuned, {}", family, device::format_name(type)), device::NeededBy::tuned,
+          [run, runtime] { return tuned_steps(run, runtime); });
     }
-    add(family + " detection", NeededBy::tuned, [this, run] { return check::detection(run, inference_); });
+    add(family + " detection", device::NeededBy::tuned, [this, run] { return detection(run, inference_); });
   }
 
-  Runtime training_, inference_;
+  device::Runtime training_, inference_;
   std::vector<PlannedCheck> checks_;
   std::set<std::string> names_;
 };
 
-void carry_out(const PlannedCheck& planned, at::Device device, DeviceCheck& result) {
+void carry_out(const PlannedCheck& planned, at::Device device, device::DeviceCheck& result) {
   try {
-    const OwnStream stream(device);
+    const device::OwnStream stream(device);
     const auto [agreement, ms, plain_ms] = planned.run();
     result.error = agreement.error;
     result.limit = agreement.limit;
@@ -106,15 +106,15 @@ std::vector<TrainOptions> models_with_everything() {
   return runs;
 }
 
-DeviceReport check_device(const RuntimeOptions& runtime, const std::vector<TrainOptions>& runs,
-                          const std::function<void(const DeviceReport&)>& on_progress) {
+device::DeviceReport check_device(const RuntimeOptions& runtime, const std::vector<TrainOptions>& runs,
+                                  const std::function<void(const device::DeviceReport&)>& on_progress) {
   std::vector<TrainOptions> resolved = runs;
-  for (TrainOptions& run : resolved) check::resolve_for_check(run);
+  for (TrainOptions& run : resolved) resolve_for_check(run);
   const CheckList list(runtime, resolved);
-  DeviceReport report{check_subject(runtime)};
+  device::DeviceReport report{device::check_subject(runtime)};
   for (const PlannedCheck& planned : list.checks()) report.checks.push_back({planned.name, planned.needed_by});
 
-  const ExactGradientScope exact_gradients;
+  const device::ExactGradientScope exact_gradients;
   for (std::size_t i = 0; i < report.checks.size(); ++i) {
     log_info("checking " + report.checks[i].name);
     report.checks[i].failure = "it crashed or hung";
@@ -124,4 +124,4 @@ DeviceReport check_device(const RuntimeOptions& runtime, const std::vector<Train
   return report;
 }
 
-}  // namespace floret
+}  // namespace floret::check

@@ -20,7 +20,7 @@ double least_kernel_limit(at::ScalarType type) {
 }
 
 /// The same values for every runtime that is compared with `checked`, since they are rounded to its number format.
-Tensor random_leaf(at::IntArrayRef shape, const Runtime& checked, const Runtime& runtime) {
+Tensor random_leaf(at::IntArrayRef shape, const device::Runtime& checked, const device::Runtime& runtime) {
   return at::randn(shape).to(checked.type).to(runtime.device, runtime.type).requires_grad_();
 }
 
@@ -55,7 +55,7 @@ class NormAndResidual : public nn::Block {
 
 /// The result, the input's and the parameters' gradients, and the running statistics of one block.
 Trial block_trial(const std::function<std::shared_ptr<nn::Block>()>& make, int channels, const TrainOptions& run,
-                  const Runtime& checked, const Runtime& runtime) {
+                  const device::Runtime& checked, const device::Runtime& runtime) {
   const nn::SeedScope seed(channels, "check");
   const std::shared_ptr<nn::Block> block = make();
   for (const Tensor& parameter : block->parameters()) parameter.detach().add_(at::randn_like(parameter), 0.1);
@@ -80,8 +80,8 @@ Trial block_trial(const std::function<std::shared_ptr<nn::Block>()>& make, int c
 
 /// At two widths, of which only the first allows 16-byte accesses.
 template <class Make>
-Measurement check_block(const TrainOptions& run, const Runtime& checked, const Make& make) {
-  return against_plain(checked, least_kernel_limit(checked.type), [&](const Runtime& runtime) -> Trial {
+Measurement check_block(const TrainOptions& run, const device::Runtime& checked, const Make& make) {
+  return against_plain(checked, least_kernel_limit(checked.type), [&](const device::Runtime& runtime) -> Trial {
     const Trial wide = block_trial([&] { return make(64); }, 64, run, checked, runtime);
     const Trial odd = block_trial([&] { return make(12); }, 12, run, checked, runtime);
     return [=] {
@@ -94,7 +94,7 @@ Measurement check_block(const TrainOptions& run, const Runtime& checked, const M
 
 }  // namespace
 
-Measurement libtorch_alone(const Runtime& runtime) {
+Measurement libtorch_alone(const device::Runtime& runtime) {
   const nn::SeedScope seed(0, "check");
   const Tensor x = ops::from_nhwc(at::randn({2, 16, 16, 8}));
   const Tensor weight = ops::from_nhwc(at::randn({8, 3, 3, 8}));
@@ -102,44 +102,46 @@ Measurement libtorch_alone(const Runtime& runtime) {
   return {{relative_error(got, ops::conv(x, weight, {}, {.padding = 1})), least_kernel_limit(runtime.type)}};
 }
 
-Measurement augmentation(const TrainOptions& run, const Runtime& checked) {
+Measurement augmentation(const TrainOptions& run, const device::Runtime& checked) {
   constexpr double exact = 1e-12;
   TrainOptions options = run;
   options.augment.degrees = 10;
   options.augment.brightness = options.augment.noise = options.augment.occlusion = 0.5;
-  const ImageStore images = labelled_scenes(options);
+  const dataset::ImageStore images = labelled_scenes(options);
   const auto criterion = loss::make_loss({}, {checked_stride}, options.input_size, {}, at::kCPU);
-  Runtime in_fp32 = checked;  // it makes bytes, whatever the number format
+  device::Runtime in_fp32 = checked;  // it makes bytes, whatever the number format
   in_fp32.type = at::kFloat;
-  return against_plain(in_fp32, exact, [&](const Runtime& runtime) -> Trial {
-    return [loader = std::make_shared<Loader>(options, images, *criterion, runtime, 0)] { return loader->next(); };
+  return against_plain(in_fp32, exact, [&](const device::Runtime& runtime) -> Trial {
+    return [loader = std::make_shared<training::Loader>(options, images, *criterion, runtime, 0)] {
+      return loader->next();
+    };
   });
 }
 
-Measurement batch_norm(const TrainOptions& run, const Runtime& runtime) {
+Measurement batch_norm(const TrainOptions& run, const device::Runtime& runtime) {
   return check_block(run, runtime, [](int channels) { return std::make_shared<NormAndResidual>(channels); });
 }
 
-Measurement ema(const TrainOptions& run, const Runtime& runtime) {
+Measurement ema(const TrainOptions& run, const device::Runtime& runtime) {
   return check_block(run, runtime, [](int channels) { return std::make_shared<nn::EmaAttention>(channels, 4); });
 }
 
-Measurement dysample(const TrainOptions& run, const Runtime& runtime) {
+Measurement dysample(const TrainOptions& run, const device::Runtime& runtime) {
   return check_block(run, runtime, [](int channels) { return std::make_shared<nn::DySample>(channels); });
 }
 
-Measurement cbam(const TrainOptions& run, const Runtime& runtime) {
+Measurement cbam(const TrainOptions& run, const device::Runtime& runtime) {
   return check_block(run, runtime, [](int channels) { return std::make_shared<nn::Cbam>(channels); });
 }
 
-Measurement detection_loss(const TrainOptions& run, const Runtime& checked) {
+Measurement detection_loss(const TrainOptions& run, const device::Runtime& checked) {
   const nn::Network network(run.model);
   const std::vector<int>& strides = network.head().strides();
-  const ImageStore images = labelled_scenes(run);
+  const dataset::ImageStore images = labelled_scenes(run);
   loss::BatchLabels labels(run.batch);
   for (int i = 0; i < run.batch; ++i) labels[i] = images.labelled(i, {}).truth;
 
-  return against_plain(checked, least_kernel_limit(checked.type), [&](const Runtime& runtime) -> Trial {
+  return against_plain(checked, least_kernel_limit(checked.type), [&](const device::Runtime& runtime) -> Trial {
     const nn::SeedScope seed(0, "check");
     const std::shared_ptr criterion =
         loss::make_loss(network.config(), strides, run.input_size, run.loss, runtime.device);

@@ -11,8 +11,9 @@ struct TrialResult {
   double ms = 0;
 };
 
-TrialResult run_trial(const Runtime& runtime, const std::function<Trial(const Runtime&)>& set_up, bool timed) {
-  const PathScope path(runtime.path);
+TrialResult run_trial(const device::Runtime& runtime, const std::function<Trial(const device::Runtime&)>& set_up,
+                      bool timed) {
+  const device::PathScope path(runtime.path);
   const Trial trial = set_up(runtime);
   TrialResult result{trial()};
   for (Tensor& tensor : result.tensors) tensor = tensor.detach().to(at::kCPU, at::kDouble, false, /*copy=*/true);
@@ -34,7 +35,7 @@ double milliseconds(at::Device device, const std::function<void()>& work) {
   constexpr int most_timings = 10;
   constexpr double enough_seconds = 0.1;
   const auto wait = [&] {
-    if (device.is_cuda()) current_stream(device).synchronize();
+    if (device.is_cuda()) device::current_stream(device).synchronize();
   };
   wait();
   double least = INFINITY;
@@ -48,17 +49,18 @@ double milliseconds(at::Device device, const std::function<void()>& work) {
   return least;
 }
 
-Measurement against_plain(const Runtime& runtime, double least_limit,
-                          const std::function<Trial(const Runtime&)>& set_up) {
+Measurement against_plain(const device::Runtime& runtime, double least_limit,
+                          const std::function<Trial(const device::Runtime&)>& set_up) {
   const TrialResult plain = run_trial(runtime.eager(), set_up, true);
   const TrialResult truth =
-      runtime.type == at::kFloat ? plain : run_trial({runtime.device, at::kFloat, Path::plain}, set_up, false);
+      runtime.type == at::kFloat ? plain : run_trial({runtime.device, at::kFloat, device::Path::plain}, set_up, false);
   const TrialResult tried = run_trial(runtime, set_up, true);
 
-  Agreement worst{0, least_limit};
+  eval::Agreement worst{0, least_limit};
   for (std::size_t i = 0; i < truth.tensors.size(); ++i) {
     const double plain_error = relative_error(plain.tensors[i], truth.tensors[i]);
-    const Agreement one{relative_error(tried.tensors[i], truth.tensors[i]), limit_beside(plain_error, least_limit)};
+    const eval::Agreement one{relative_error(tried.tensors[i], truth.tensors[i]),
+                              eval::limit_beside(plain_error, least_limit)};
     if (one.error / one.limit > worst.error / worst.limit) worst = one;
   }
   return {worst, tried.ms, plain.ms};

@@ -7,7 +7,7 @@
 namespace floret::check {
 
 struct Measurement {
-  Agreement agreement;
+  eval::Agreement agreement;
   std::optional<double> ms, plain_ms;
 };
 
@@ -22,7 +22,7 @@ double milliseconds(at::Device device, const std::function<void()>& work);
 
 /// Compares a runtime's results with the eager ones in fp32. Each may be off by a few times what the eager form is in
 /// that number format, and by `least_limit` more. The worst of them is reported.
-Measurement against_plain(const Runtime& runtime, double least_limit,
-                          const std::function<Trial(const Runtime&)>& set_up);
+Measurement against_plain(const device::Runtime& runtime, double least_limit,
+                          const std::function<Trial(const device::Runtime&)>& set_up);
 
 }  // namespace floret::check

@@ -31,14 +31,14 @@ std::shared_ptr<nn::Network> calm_network(const ModelConfig& model) {
 
 /// Its first call takes the checked steps, and returns their losses and the momentum that they left, which is a sum of
 /// their gradients. Each later call takes one step.
-Trial step_trial(const TrainOptions& run, const Runtime& runtime) {
+Trial step_trial(const TrainOptions& run, const device::Runtime& runtime) {
   constexpr std::int64_t batches_per_epoch = 1000;
-  const auto learner = std::make_shared<Learner>(run, calm_network(run.model), batches_per_epoch, runtime);
+  const auto learner = std::make_shared<training::Learner>(run, calm_network(run.model), batches_per_epoch, runtime);
   const nn::TensorMap start = learner->save();
   if (runtime.type == at::kHalf) start.at("loss_scale").fill_(checked_loss_scale);
   learner->restore(start);
-  const ImageStore images = labelled_scenes(run);
-  Loader loader(run, images, learner->loss(), runtime.eager(), 0);
+  const dataset::ImageStore images = labelled_scenes(run);
+  training::Loader loader(run, images, learner->loss(), runtime.eager(), 0);
   const std::array batches{loader.next(), loader.next()};
 
   return [=]() -> std::vector<Tensor> {
@@ -93,11 +93,11 @@ void resolve_for_check(TrainOptions& run) {
   run.settings().check();
 }
 
-Measurement plain_graph(const TrainOptions& run, const Runtime& runtime) {
+Measurement plain_graph(const TrainOptions& run, const device::Runtime& runtime) {
   constexpr double least_limit = 1e-4;  // the kernels are the same, so only one that does not repeat excuses more
   TrainOptions with_muon = run;         // which has a graph of its own
   with_muon.optimiser.kind = "muon";
-  Runtime graphed = runtime.eager();
+  device::Runtime graphed = runtime.eager();
   graphed.graphs = true;
   const Trial direct = step_trial(with_muon, runtime.eager());
   const Trial replayed = step_trial(with_muon, graphed);
@@ -108,25 +108,25 @@ Measurement plain_graph(const TrainOptions& run, const Runtime& runtime) {
     for (std::size_t i = 0; i < got.size(); ++i) error = std::max(error, relative_error(got[i], expected[i]));
     return error;
   };
-  const double limit = limit_beside(error_of(step_trial(with_muon, runtime.eager())), least_limit);
+  const double limit = eval::limit_beside(error_of(step_trial(with_muon, runtime.eager())), least_limit);
   return {{error_of(replayed), limit}, milliseconds(runtime.device, replayed), milliseconds(runtime.device, direct)};
 }
 
-Measurement tuned_steps(const TrainOptions& run, const Runtime& runtime) {
-  return against_plain(runtime, least_step_limit, [&](const Runtime& each) { return step_trial(run, each); });
+Measurement tuned_steps(const TrainOptions& run, const device::Runtime& runtime) {
+  return against_plain(runtime, least_step_limit, [&](const device::Runtime& each) { return step_trial(run, each); });
 }
 
-Measurement detection(const TrainOptions& run, const Runtime& runtime) {
+Measurement detection(const TrainOptions& run, const device::Runtime& runtime) {
   const int side = std::max({run.input_size.width, run.input_size.height, least_detection_side});
   const cv::Size photo{side * 5 / 4, side};  // so that it is resized and padded
-  const FittedImage image{blotches(photo, 0), fit_letterbox(photo, {side, side}, false)};
-  const auto network = network_fitted_to(run.model, ops::input_from_bytes(letterboxed({&image, 1}), at::kFloat));
+  const eval::FittedImage image{blotches(photo, 0), image::fit_letterbox(photo, {side, side}, false)};
+  const auto network = network_fitted_to(run.model, ops::input_from_bytes(eval::letterboxed({&image, 1}), at::kFloat));
   network->to(runtime.device);
 
-  Engine tuned(*network, runtime, {}, /*long_lived=*/true);
-  Engine plain(*network, runtime.eager());
-  const Agreement agreement = tuned.agreement_on(image);
-  const auto time = [&](Engine& engine) {
+  eval::Engine tuned(*network, runtime, {}, /*long_lived=*/true);
+  eval::Engine plain(*network, runtime.eager());
+  const eval::Agreement agreement = tuned.agreement_on(image);
+  const auto time = [&](eval::Engine& engine) {
     const auto predict = [&] { engine.predict({&image, 1}, {}); };
     predict();
     return milliseconds(runtime.device, predict);

@@ -15,12 +15,12 @@ cv::Mat blotches(cv::Size size, int seed) {
   return image;
 }
 
-ImageStore labelled_scenes(const TrainOptions& run) {
+dataset::ImageStore labelled_scenes(const TrainOptions& run) {
   constexpr int labels_each = 3;  // so that a mosaic of four fits the least room for labels
   constexpr double ample_gigabytes = 64;
   Random random{0};
-  std::vector<Sample> samples(2 * run.batch);
-  for (Sample& sample : samples) {
+  std::vector<dataset::Sample> samples(2 * run.batch);
+  for (dataset::Sample& sample : samples) {
     for (int i = 0; i < labels_each; ++i) {
       const auto x = static_cast<float>(random.uniform(0, 0.6));
       const auto y = static_cast<float>(random.uniform(0, 0.6));
@@ -29,7 +29,7 @@ ImageStore labelled_scenes(const TrainOptions& run) {
       sample.labels.push_back({{x, y, x + width, y + height}, i % scene_classes});
     }
   }
-  ImageStore images(samples, {Shrink::stored, run.input_size}, make_budget(ample_gigabytes));
+  dataset::ImageStore images(samples, {dataset::Shrink::stored, run.input_size}, dataset::make_budget(ample_gigabytes));
   for (std::size_t i = 0; i < samples.size(); ++i) images.add(i, blotches(run.input_size, static_cast<int>(i)));
   return images;
 }

@@ -12,6 +12,6 @@ inline constexpr int scene_classes = 2;
 cv::Mat blotches(cv::Size size, int seed);
 
 /// Two batches of such images, each with a few labels.
-ImageStore labelled_scenes(const TrainOptions& run);
+dataset::ImageStore labelled_scenes(const TrainOptions& run);
 
 }  // namespace floret::check

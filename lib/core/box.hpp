@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace floret {
+namespace floret::inline core {
 
 /// A true box. Its holder says whether it is in pixels or in fractions of the image.
 struct Label {
@@ -41,4 +41,4 @@ constexpr double iou(const Box& a, const Box& b) {
   return width * height / (area(a) + area(b) - width * height);
 }
 
-}  // namespace floret
+}  // namespace floret::inline core

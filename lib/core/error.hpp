@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-namespace floret {
+namespace floret::inline core {
 
 /// Throws an InputError, which the command line reports with exit status 2.
 template <class... Args>
@@ -31,4 +31,4 @@ auto with_origin(std::string_view origin, const Work& work) {
   }
 }
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -6,7 +6,7 @@
 
 #include "core/error.hpp"
 
-namespace floret {
+namespace floret::inline core {
 
 FileLock::FileLock(const fs::path& path)
     : descriptor_(open(path.c_str(), O_CLOEXEC | (fs::is_directory(path) ? O_RDONLY : O_RDWR | O_CREAT), 0666)) {
@@ -21,4 +21,4 @@ bool FileLock::try_lock() { return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 ||
 
 void FileLock::unlock() { flock(descriptor_, LOCK_UN); }
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -2,7 +2,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::inline core {
 
 /// A lock among processes and threads, which ends with its holder, however that ends. It works with std::unique_lock.
 /// A file's lock also holds across the clients of an NFS share; a folder's does not.
@@ -23,4 +23,4 @@ class FileLock {
   int descriptor_;
 };
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -14,7 +14,7 @@
 #include "core/error.hpp"
 #include "core/limits.hpp"
 
-namespace floret {
+namespace floret::inline core {
 namespace {
 
 struct CloseFile {
@@ -110,4 +110,4 @@ void create_output_folder(const fs::path& folder) {
       reject("{} already holds files; choose a new or empty folder", folder.string());
 }
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace floret {
+namespace floret::inline core {
 
 namespace fs = std::filesystem;
 
@@ -34,4 +34,4 @@ void sync_folder(const fs::path& folder);
 /// What a killed write_file left does not count.
 void create_output_folder(const fs::path& folder);
 
-}  // namespace floret
+}  // namespace floret::inline core

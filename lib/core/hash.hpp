@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace floret {
+namespace floret::inline core {
 
 /// FNV-1a, whose values are the same in every release and on every machine.
 class Hash {
@@ -24,4 +24,4 @@ class Hash {
   std::uint64_t value_ = 0xcbf29ce484222325U;
 };
 
-}  // namespace floret
+}  // namespace floret::inline core

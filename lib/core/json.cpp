@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 
-namespace floret {
+namespace floret::inline core {
 
 namespace {
 
@@ -69,4 +69,4 @@ std::string to_text(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -7,7 +7,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::inline core {
 
 /// Comments are allowed. Errors start with `origin`.
 Json parse_json(std::string_view text, std::string_view origin);
@@ -20,4 +20,4 @@ void require_version(const Json& value, int newest, std::string_view origin);
 /// One line by default. Bytes that are not UTF-8, as in some file names, become U+FFFD.
 std::string to_text(const Json& value, int indent = -1);
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -6,7 +6,7 @@
 #include "core/files.hpp"
 
 /// Bounds far above real use, which keep a damaged file from exhausting memory. docs/data.md states them.
-namespace floret::limits {
+namespace floret::inline core::limits {
 
 constexpr std::uint64_t image_pixels = 1U << 28U;
 constexpr std::uint64_t image_bytes = 1U << 30U;
@@ -30,4 +30,4 @@ inline fs::path at_most(std::uint64_t bytes, const fs::path& file) {
   return file;
 }
 
-}  // namespace floret::limits
+}  // namespace floret::inline core::limits

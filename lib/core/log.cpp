@@ -6,7 +6,7 @@
 
 #include <cstdio>
 
-namespace floret {
+namespace floret::inline core {
 namespace {
 
 thread_local std::string thread_prefix;
@@ -66,4 +66,4 @@ void Progress::advance(std::size_t count) {
   fmt::print(stderr, "\r\x1b[K{}{} [{:.<20}] {}", thread_prefix, title_, std::string(20 * done_ / total_, '#'), status);
 }
 
-}  // namespace floret
+}  // namespace floret::inline core

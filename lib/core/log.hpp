@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-namespace floret {
+namespace floret::inline core {
 
 /// Messages go to stderr through the spdlog logger named "floret", which a host program may register first.
 void log_info(std::string_view message);
@@ -50,4 +50,4 @@ class Progress {
   Stopwatch since_start_, since_shown_;
 };
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-namespace floret {
+namespace floret::inline core {
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& job, int threads) {
   std::vector<std::exception_ptr> errors(count);
@@ -33,4 +33,4 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& job
     if (error) std::rethrow_exception(error);
 }
 
-}  // namespace floret
+}  // namespace floret::inline core

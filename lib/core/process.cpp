@@ -11,7 +11,7 @@
 
 #include "core/temporary_folder.hpp"
 
-namespace floret {
+namespace floret::inline core {
 
 Outcome run_program(std::vector<std::string> words, const std::function<bool()>& signal_when, int signal) {
   const TemporaryFolder folder;
@@ -37,4 +37,4 @@ Outcome run_program(std::vector<std::string> words, const std::function<bool()>&
           read_file(folder / "err"), usage.ru_maxrss / 1024.0};
 }
 
-}  // namespace floret
+}  // namespace floret::inline core

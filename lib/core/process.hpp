@@ -5,7 +5,7 @@
 
 #include "core/json.hpp"
 
-namespace floret {
+namespace floret::inline core {
 
 struct Outcome {
   int status = 0;  ///< The exit status, or minus the signal that ended it
@@ -18,4 +18,4 @@ struct Outcome {
 /// Runs a program, without a shell. If `signal_when` is given, it is polled, and `signal` is sent once it holds.
 Outcome run_program(std::vector<std::string> words, const std::function<bool()>& signal_when = {}, int signal = 0);
 
-}  // namespace floret
+}  // namespace floret::inline core

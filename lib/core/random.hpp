@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace floret {
+namespace floret::inline core {
 
 /// A random stream named by a few integers, such as {seed, epoch, sample}. Streams are independent, so results do not
 /// depend on which thread draws them. The standard distributions are avoided because their values differ by library.
@@ -53,4 +53,4 @@ class Random {
   std::uint64_t state_ = 0;
 };
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -17,7 +17,7 @@
 #define FLORET_OVERLAP_LOADS
 #endif
 
-namespace floret {
+namespace floret::inline core {
 
 #if defined(__x86_64__) && !defined(__CUDACC__)
 namespace simd {
@@ -65,4 +65,4 @@ FLORET_KERNEL T bounded(T value, T low, T high) {
   return lesser(greater(value, low), high);
 }
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-namespace floret {
+namespace floret::inline core {
 
 TemporaryFolder::TemporaryFolder() {
   std::string pattern = (fs::temp_directory_path() / "floret-XXXXXX").string();
@@ -22,4 +22,4 @@ fs::path TemporaryFolder::write(const fs::path& name, std::string_view bytes) co
   return file;
 }
 
-}  // namespace floret
+}  // namespace floret::inline core

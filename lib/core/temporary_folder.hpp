@@ -2,7 +2,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::inline core {
 
 /// A new folder that is removed with its contents.
 class TemporaryFolder {
@@ -21,4 +21,4 @@ class TemporaryFolder {
   fs::path path_;
 };
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-namespace floret {
+namespace floret::inline core {
 namespace {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -63,4 +63,4 @@ std::string format_table(const TextRows& rows, std::size_t text_columns) {
   return table;
 }
 
-}  // namespace floret
+}  // namespace floret::inline core

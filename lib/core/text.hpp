@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace floret {
+namespace floret::inline core {
 
 /// The candidate at the smallest edit distance from `word`. There must be one.
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
@@ -19,4 +19,4 @@ using TextRows = std::vector<std::vector<std::string>>;
 /// Aligned columns under a header, which is the first row. The first `text_columns` are flush left, the rest right.
 std::string format_table(const TextRows& rows, std::size_t text_columns = 1);
 
-}  // namespace floret
+}  // namespace floret::inline core

@@ -7,7 +7,7 @@
 #include "formats/paths.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 void require_utf8_name(std::string_view name) {
   if (!is_utf8(name))
@@ -18,11 +18,11 @@ std::vector<std::string> read_class_list(const fs::path& file) {
   const std::string text = read_text(file, limits::descriptor_bytes);
   with_origin(file.string(), [&] { require_utf8_name(text); });
   std::vector<std::string> names;
-  for (const std::string_view line : lines_of(without_blanks(text))) {
-    names.emplace_back(without_blanks(line));
+  for (const std::string_view line : formats::lines_of(formats::without_blanks(text))) {
+    names.emplace_back(formats::without_blanks(line));
     if (names.back().empty())
       reject("{}: a blank line follows {}, so the numbers of later classes are in doubt", file.string(),
-             excerpt(names[names.size() - 2]));
+             formats::excerpt(names[names.size() - 2]));
   }
   if (names.size() > limits::classes) reject("{}: more than {} classes", file.string(), limits::classes);
   return names;
@@ -31,7 +31,7 @@ std::vector<std::string> read_class_list(const fs::path& file) {
 std::vector<std::string> settle_names(const Descriptor& descriptor, std::vector<fs::path> class_lists,
                                       Problems& problems) {
   for (const char* name : {"classes.txt", "labels/classes.txt", "obj.names"})
-    if (is_present(descriptor.folder / name)) class_lists.push_back(descriptor.folder / name);
+    if (formats::is_present(descriptor.folder / name)) class_lists.push_back(descriptor.folder / name);
   std::ranges::sort(class_lists);
   class_lists.erase(std::ranges::unique(class_lists).begin(), class_lists.end());
 
@@ -44,8 +44,8 @@ std::vector<std::string> settle_names(const Descriptor& descriptor, std::vector<
       // LabelImg appends names as it meets them, so one list may be the start of another.
       const auto [ours, theirs] = std::ranges::mismatch(names, listed);
       if (ours != names.end() && theirs != listed.end())
-        reject("class {} is {} here but {} in {}", ours - names.begin(), excerpt(*theirs), excerpt(*ours),
-               source.string());
+        reject("class {} is {} here but {} in {}", ours - names.begin(), formats::excerpt(*theirs),
+               formats::excerpt(*ours), source.string());
       if (!descriptor.names.empty() || listed.size() <= names.size()) return;
       names = listed;
       source = file;
@@ -66,4 +66,4 @@ std::vector<std::string> numbered_names(int count) {
   return names;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -5,7 +5,7 @@
 
 #include "dataset/descriptor.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// Throws InputError if `name` comes from a file in a legacy code page, which the bytes cannot identify.
 void require_utf8_name(std::string_view name);
@@ -21,4 +21,4 @@ std::vector<std::string> settle_names(const Descriptor& descriptor, std::vector<
 /// "0", "1", …
 std::vector<std::string> numbered_names(int count);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -3,7 +3,7 @@
 #include "core/limits.hpp"
 #include "dataset/labels.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 std::vector<Label> read_crowds(const fs::path& label_file, Problems& problems) {
   const fs::path file = fs::path(label_file).replace_extension(crowds_extension);
@@ -17,4 +17,4 @@ void write_crowds(const fs::path& label_file, const std::vector<Label>& crowds) 
   if (!crowds.empty()) write_file(fs::path(label_file).replace_extension(crowds_extension), format_labels(crowds));
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

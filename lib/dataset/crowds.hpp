@@ -6,7 +6,7 @@
 #include "dataset/dataset.hpp"
 #include "dataset/problems.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 constexpr const char* crowds_extension = ".crowds";
 
@@ -16,4 +16,4 @@ std::vector<Label> read_crowds(const fs::path& label_file, Problems& problems);
 /// Writes nothing if there are none.
 void write_crowds(const fs::path& label_file, const std::vector<Label>& crowds);
 
-}  // namespace floret
+}  // namespace floret::dataset

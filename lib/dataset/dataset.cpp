@@ -4,7 +4,7 @@
 #include "dataset/inspect.hpp"
 #include "dataset/survey.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 Dataset read_dataset(const fs::path& path, const std::vector<std::string>& splits) {
   Survey survey = survey_dataset(path, splits);
@@ -24,4 +24,4 @@ void visit_images(const Dataset& dataset, const ImageSink& sink) {
   images.problems.enforce();
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

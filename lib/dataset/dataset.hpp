@@ -10,7 +10,7 @@
 #include "core/box.hpp"
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 struct Sample {
   fs::path image;
@@ -37,4 +37,4 @@ Dataset read_dataset(const fs::path& path, const std::vector<std::string>& split
 /// every unreadable image.
 void visit_images(const Dataset& dataset, const ImageSink& sink);
 
-}  // namespace floret
+}  // namespace floret::dataset

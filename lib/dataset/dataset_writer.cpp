@@ -11,7 +11,7 @@
 #include "dataset/survey.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// Returns `folder`, unless it lies in one of `sources`.
@@ -63,7 +63,7 @@ Sample DatasetWriter::reserve(const std::string& split, const fs::path& name) {
   if (!stems_.contains(split))
     for (const fs::path& folder : {images, labels}) fs::create_directories(folder);
   std::string stem = name.stem().string();
-  for (int number = 2; !stems_[split].insert(ascii_lower(stem)).second; ++number)
+  for (int number = 2; !stems_[split].insert(formats::ascii_lower(stem)).second; ++number)
     stem = fmt::format("{}-{}", name.stem().string(), number);
   return {.image = images / (stem + name.extension().string()), .label_file = labels / (stem + ".txt")};
 }
@@ -94,4 +94,4 @@ WrittenDataset DatasetWriter::finish() {
   return written;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

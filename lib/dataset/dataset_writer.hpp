@@ -10,7 +10,7 @@
 #include "dataset/dataset.hpp"
 #include "dataset/staging_folder.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// create_output_folder, which also refuses a folder inside one of `sources`: later reads would take it for data.
 void create_folder_outside(const fs::path& folder, const std::vector<fs::path>& sources);
@@ -55,4 +55,4 @@ class DatasetWriter {
   std::map<std::string, std::set<std::string>> stems_;  ///< By split; in lower case, as on Windows.
 };
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -14,7 +14,7 @@
 #include "formats/paths.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 std::string yaml_text(const YAML::Node& node, std::string_view what) {
@@ -26,9 +26,9 @@ std::string yaml_text(const YAML::Node& node, std::string_view what) {
 
 int yaml_count(const YAML::Node& node, std::string_view what, int low) {
   const std::string text = yaml_text(node, what);
-  const std::optional<double> value = decimal_number(without_blanks(text));
+  const std::optional<double> value = formats::decimal_number(formats::without_blanks(text));
   if (!value || *value != std::floor(*value) || *value < low || *value > limits::classes)
-    reject("{} is {}; it must be an integer from {} to {}", what, excerpt(text), low, limits::classes);
+    reject("{} is {}; it must be an integer from {} to {}", what, formats::excerpt(text), low, limits::classes);
   return static_cast<int>(*value);
 }
 
@@ -51,8 +51,8 @@ std::vector<std::string> yaml_names(const YAML::Node& node) {
 }
 
 YAML::Node load_yaml(const fs::path& file, Problems& problems) {
-  const std::string text = with_plain_spaces(read_text(file, limits::descriptor_bytes));
-  const std::vector<std::string_view> lines = lines_of(text);
+  const std::string text = formats::with_plain_spaces(read_text(file, limits::descriptor_bytes));
+  const std::vector<std::string_view> lines = formats::lines_of(text);
   try {
     const YAML::Node document = YAML::Load(fmt::to_string(fmt::join(lines, "\n")));
     if (document.IsMap()) return document;
@@ -62,7 +62,7 @@ YAML::Node load_yaml(const fs::path& file, Problems& problems) {
   } catch (const YAML::Exception& error) {
     const std::string_view line = std::size_t(error.mark.line) < lines.size() ? lines[error.mark.line] : "";
     problems.error(file, error.mark.line + 1,
-                   fmt::format("not valid YAML: {} in {}{}", error.msg, excerpt(line),
+                   fmt::format("not valid YAML: {} in {}{}", error.msg, formats::excerpt(line),
                                line.starts_with('\t') ? "; indent with spaces, not tabs" : ""));
   }
   return {};
@@ -78,7 +78,7 @@ Descriptor describe_file(const fs::path& file) {
 
   std::map<std::string, YAML::Node> values;
   for (const auto& entry : document) {
-    const std::string spelled = ascii_lower(entry.first.Scalar()), split = split_called(spelled);
+    const std::string spelled = formats::ascii_lower(entry.first.Scalar()), split = split_called(spelled);
     const std::string key = split.empty() ? spelled : split;
     if (entry.second.IsNull() || (entry.second.IsScalar() && entry.second.Scalar().empty())) continue;
     if (!values.emplace(key, entry.second).second)
@@ -89,7 +89,7 @@ Descriptor describe_file(const fs::path& file) {
   };
 
   fs::path root;
-  read("path", [&](const YAML::Node& node) { root = written_path(yaml_text(node, "path")); });
+  read("path", [&](const YAML::Node& node) { root = formats::written_path(yaml_text(node, "path")); });
   read("kpt_shape", [](const YAML::Node&) { reject("this is a keypoint set; floret reads boxes and polygons"); });
   read("names", [&](const YAML::Node& node) {
     result.names = yaml_names(node);
@@ -105,7 +105,7 @@ Descriptor describe_file(const fs::path& file) {
     read(split, [&](const YAML::Node& node) {
       if (node.size() > limits::split_paths) reject("{} has more than {} paths", split, limits::split_paths);
       for (const YAML::Node& item : node.IsSequence() ? node.as<std::vector<YAML::Node>>() : std::vector{node}) {
-        const fs::path entry = written_path(yaml_text(item, fmt::format("a path in {}", split)));
+        const fs::path entry = formats::written_path(yaml_text(item, fmt::format("a path in {}", split)));
         const int line = line_of(item);
         result.splits[split].unfound.attempt(
             file, line, [&] { paths.push_back(find_split_path(split, line, entry, root, result.folder)); });
@@ -131,9 +131,9 @@ std::set<fs::path> children_of(const fs::path& folder) {
 std::optional<fs::path> find_descriptor(const fs::path& folder) {
   std::vector<std::string> found;
   for (const fs::path& file : children_of(folder)) {
-    const std::string name = file.filename().string(), extension = extension_of(file);
+    const std::string name = file.filename().string(), extension = formats::extension_of(file);
     if ((extension != ".yaml" && extension != ".yml") || name.starts_with('.')) continue;
-    if (ascii_lower(name) == "data.yaml") return file;
+    if (formats::ascii_lower(name) == "data.yaml") return file;
     found.push_back(name);
   }
   if (found.size() > 1) reject("this folder holds {}; name the one to use", fmt::join(found, ", "));
@@ -144,12 +144,12 @@ Descriptor describe_folder(const fs::path& folder) {
   Descriptor result{.origin = folder, .folder = fs::canonical(folder)};
   fs::path images = result.folder;
   for (const fs::path& child : children_of(result.folder))
-    if (ascii_lower(child.filename().string()) == "images") images = child;
+    if (formats::ascii_lower(child.filename().string()) == "images") images = child;
   // The first of these that finds a split: images/train, train, train.txt.
   for (const auto& [parent, lists] : {std::pair{images, false}, {result.folder, false}, {result.folder, true}}) {
     for (const fs::path& child : children_of(parent)) {
       const std::string split = split_called((lists ? child.stem() : child.filename()).string());
-      if (!split.empty() && (lists ? extension_of(child) == ".txt" : is_folder(child)))
+      if (!split.empty() && (lists ? formats::extension_of(child) == ".txt" : formats::is_folder(child)))
         result.splits[split].places.push_back(child);
     }
     if (!result.splits.empty()) return result;
@@ -164,14 +164,14 @@ std::string split_called(const std::string& word) {
   static const std::map<std::string, std::string> spellings{{"train", "train"}, {"training", "train"}, {"val", "val"},
                                                             {"valid", "val"},   {"validation", "val"}, {"test", "test"},
                                                             {"testing", "test"}};
-  const auto found = spellings.find(ascii_lower(word));
+  const auto found = spellings.find(formats::ascii_lower(word));
   return found == spellings.end() ? "" : found->second;
 }
 
 Descriptor read_descriptor(const fs::path& path) {
   Descriptor result{.origin = path};
   result.problems.attempt(path, 0, [&] {
-    const std::optional<fs::path> file = is_folder(path) ? find_descriptor(path) : path;
+    const std::optional<fs::path> file = formats::is_folder(path) ? find_descriptor(path) : path;
     result = file ? describe_file(*file) : describe_folder(path);
   });
   for (auto& [split, sources] : result.splits) {
@@ -191,4 +191,4 @@ std::string format_descriptor(const std::vector<std::string>& names, const std::
   return std::string(yaml.c_str()) + '\n';
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -8,7 +8,7 @@
 
 #include "dataset/problems.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 constexpr std::array<const char*, 3> split_names{"train", "val", "test"};
 
@@ -38,4 +38,4 @@ Descriptor read_descriptor(const fs::path& path);
 /// A data.yaml for images/SPLIT and labels/SPLIT beside it.
 std::string format_descriptor(const std::vector<std::string>& names, const std::vector<std::string>& splits);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -5,7 +5,7 @@
 #include "core/log.hpp"
 #include "core/parallel.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// parallel_for under a progress bar.
 inline void for_each_image(std::string title, std::size_t count, const std::function<void(std::size_t)>& job) {
@@ -18,4 +18,4 @@ inline void for_each_image(std::string title, std::size_t count, const std::func
   });
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -1,6 +1,6 @@
 #include "dataset/image_cache.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 const ImageStore& ImageCache::store(const std::string& split, const Shrink& shrink) {
   const std::lock_guard lock(mutex_);
@@ -21,4 +21,4 @@ void ImageCache::decode() {
   filled_.splice(filled_.end(), empty_);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

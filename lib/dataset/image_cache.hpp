@@ -5,7 +5,7 @@
 
 #include "dataset/image_store.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// A data set whose images are decoded once, however many runs use them and at whatever sizes.
 class ImageCache {
@@ -34,4 +34,4 @@ class ImageCache {
   std::mutex mutex_;
 };
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -11,24 +11,24 @@
 #include "formats/tokens.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::dataset {
 std::string split_in_path(const fs::path& path) {
   std::string split;
-  for (const std::string_view word : fields_of(path.native(), "/_-. 0123456789"))
+  for (const std::string_view word : formats::fields_of(path.native(), "/_-. 0123456789"))
     if (std::string named = split_called(std::string(word)); !named.empty()) split = std::move(named);
   return split;
 }
 
-ImageFinder::ImageFinder(const fs::path& folder) : folder_(folder), images_(list_images(folder)) {
+ImageFinder::ImageFinder(const fs::path& folder) : folder_(folder), images_(image::list_images(folder)) {
   for (const fs::path& image : images_) {
     // VOC keeps masks under the names of their images.
     if (!image.parent_path().filename().string().starts_with("Segmentation"))
-      by_stem_[ascii_lower(image.stem().string())].push_back(image);
+      by_stem_[formats::ascii_lower(image.stem().string())].push_back(image);
   }
 }
 
 std::vector<fs::path> ImageFinder::named(const fs::path& name) const {
-  const auto found = by_stem_.find(ascii_lower(name.stem().string()));
+  const auto found = by_stem_.find(formats::ascii_lower(name.stem().string()));
   return found == by_stem_.end() ? std::vector<fs::path>{} : found->second;
 }
 
@@ -37,21 +37,21 @@ fs::path ImageFinder::find(const AnnotatedImage& annotation) const {
   std::vector<fs::path> candidates = annotation.has_own_file() ? named(annotation.file) : std::vector<fs::path>{};
   if (candidates.empty()) candidates = named(annotation.image);
   if (candidates.empty())
-    reject("cannot find the image {} in {}", excerpt(annotation.image.string()), folder_.string());
+    reject("cannot find the image {} in {}", formats::excerpt(annotation.image.string()), folder_.string());
   if (candidates.size() == 1) return candidates[0];
 
   const std::string split = split_in_path(annotation.file.lexically_relative(folder_));
   const auto fit = [&](const fs::path& image) {
-    return std::tuple{common_tail(image, annotation.image),
+    return std::tuple{formats::common_tail(image, annotation.image),
                       split_in_path(image.parent_path().lexically_relative(folder_)) == split,
                       std::distance(image.begin(), std::ranges::mismatch(image, annotation.file).in1),
-                      common_tail(image.parent_path(), annotation.file.parent_path())};
+                      formats::common_tail(image.parent_path(), annotation.file.parent_path())};
   };
   std::ranges::stable_sort(candidates, std::greater{}, fit);
   if (fit(candidates[0]) == fit(candidates[1]))
-    reject("the image {} could be {} or {}", excerpt(annotation.image.string()), candidates[0].string(),
+    reject("the image {} could be {} or {}", formats::excerpt(annotation.image.string()), candidates[0].string(),
            candidates[1].string());
   return candidates[0];
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

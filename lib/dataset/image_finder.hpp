@@ -6,7 +6,7 @@
 
 #include "dataset/convert/annotations.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// The split that a word of `path` names, as in valid/a.xml or instances_train2017.json. The last wins; may be empty.
 std::string split_in_path(const fs::path& path);
@@ -30,4 +30,4 @@ class ImageFinder {
   std::map<std::string, std::vector<fs::path>> by_stem_;  ///< In lower case, as on Windows.
 };
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -8,7 +8,7 @@
 #include "formats/tokens.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 struct ListedImage {
@@ -17,13 +17,13 @@ struct ListedImage {
   int line = 0;
 };
 
-SoughtPlace find_listed_image(const fs::path& written, const fs::path& list, const fs::path& dataset_folder) {
-  std::vector<SoughtPlace> places = places_to_seek(written, list.parent_path());
-  const std::vector<SoughtPlace> others = places_to_seek(written, dataset_folder);
+formats::SoughtPlace find_listed_image(const fs::path& written, const fs::path& list, const fs::path& dataset_folder) {
+  std::vector<formats::SoughtPlace> places = formats::places_to_seek(written, list.parent_path());
+  const std::vector<formats::SoughtPlace> others = formats::places_to_seek(written, dataset_folder);
   places.insert(places.begin() + 1, others.begin(), others.end());
-  const auto found = std::ranges::find_if(places, is_present, &SoughtPlace::place);
+  const auto found = std::ranges::find_if(places, formats::is_present, &formats::SoughtPlace::place);
   if (found == places.end()) reject("cannot find {}", places[0].place.string());
-  if (!is_image_file(found->place)) reject("{} is not the name of an image", found->place.string());
+  if (!image::is_image_file(found->place)) reject("{} is not the name of an image", found->place.string());
   return *found;
 }
 
@@ -31,14 +31,15 @@ std::vector<ListedImage> find_listed_images(const fs::path& list, const fs::path
   std::vector<ListedImage> images;
   const std::string text = read_text(list, limits::annotation_bytes);
   int line = 0;
-  for (const std::string_view row : lines_of(text)) {
+  for (const std::string_view row : formats::lines_of(text)) {
     ++line;
-    const std::string_view name = without_quotes(without_blanks(row));  // as Windows' "Copy as path" adds them
+    const std::string_view name =
+        formats::without_quotes(formats::without_blanks(row));  // as Windows' "Copy as path" adds them
     if (name.empty()) continue;
     problems.attempt(list, line, [&] {
-      const fs::path written = written_path(name.substr(0, limits::name_bytes));
-      if (name.starts_with('#') && !is_present(list.parent_path() / written)) return;  // a comment
-      const SoughtPlace found = find_listed_image(written, list, dataset_folder);
+      const fs::path written = formats::written_path(name.substr(0, limits::name_bytes));
+      if (name.starts_with('#') && !formats::is_present(list.parent_path() / written)) return;  // a comment
+      const formats::SoughtPlace found = find_listed_image(written, list, dataset_folder);
       images.push_back({found.place, found.former_folder, line});
     });
   }
@@ -53,7 +54,7 @@ void refuse_stand_ins(const fs::path& list, const std::vector<ListedImage>& imag
   for (const fs::path& place : sources.other_splits) {
     Problems theirs;  // reported when that split is read
     theirs.attempt(place, 0, [&] {
-      if (is_folder(place)) return other_folders.push_back(place);
+      if (formats::is_folder(place)) return other_folders.push_back(place);
       for (const ListedImage& other : find_listed_images(place, dataset_folder, theirs))
         former_folder_of.emplace(other.image.string(), other.former_folder);
     });
@@ -64,7 +65,7 @@ void refuse_stand_ins(const fs::path& list, const std::vector<ListedImage>& imag
   for (const ListedImage& listed : images) {
     if (listed.former_folder.empty()) continue;
     const fs::path& first = former_folder_of.emplace(listed.image.string(), listed.former_folder).first->second;
-    const auto holds_it = [&](const fs::path& folder) { return lies_in(listed.image, folder); };
+    const auto holds_it = [&](const fs::path& folder) { return formats::lies_in(listed.image, folder); };
     if (first != listed.former_folder || std::ranges::any_of(other_folders, holds_it))
       problems.error(list, listed.line,
                      fmt::format("cannot find this image in {}; {} ends alike but is in use under another name. Mount "
@@ -85,4 +86,4 @@ std::vector<fs::path> read_image_list(const fs::path& list, const SplitSources& 
   return images;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

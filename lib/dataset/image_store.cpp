@@ -4,16 +4,16 @@
 #include "image/image.hpp"
 #include "image/letterbox.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 MemoryBudget make_budget(double gigabytes) {
   return std::make_shared<std::atomic<std::int64_t>>(static_cast<std::int64_t>(gigabytes * 1e9));
 }
 
 cv::Mat Shrink::operator()(const cv::Mat& image) const {
-  const cv::Size size =
-      rule == letterboxed ? fit_letterbox(image.size(), limit, true).content.size() : stored_size(image.size(), limit);
-  const cv::Mat result = resized(image, size, rule == stored_by_area);
+  const cv::Size size = rule == letterboxed ? image::fit_letterbox(image.size(), limit, true).content.size()
+                                            : image::stored_size(image.size(), limit);
+  const cv::Mat result = image::resized(image, size, rule == stored_by_area);
   return result.isContinuous() ? result : result.clone();
 }
 
@@ -36,7 +36,7 @@ ImageResult ImageStore::labelled(std::size_t index, std::vector<Detection> detec
 
 cv::Mat ImageStore::image(std::size_t index) const {
   if (!entries_[index].image.empty()) return entries_[index].image;
-  const cv::Mat image = read_image(samples_[index].image);
+  const cv::Mat image = image::read_image(samples_[index].image);
   if (image.size() != source_size(index))
     reject("{} changed while floret was using it", samples_[index].image.string());
   return shrink_(image);
@@ -46,4 +46,4 @@ std::size_t ImageStore::held() const {
   return std::ranges::count_if(entries_, [](const Entry& entry) { return !entry.image.empty(); });
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

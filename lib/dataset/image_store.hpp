@@ -5,7 +5,7 @@
 
 #include "dataset/dataset.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// Bytes that several stores may fill between them.
 using MemoryBudget = std::shared_ptr<std::atomic<std::int64_t>>;
@@ -55,4 +55,4 @@ class ImageStore {
   std::vector<Entry> entries_;
 };
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -7,7 +7,7 @@
 #include "dataset/leaks/second_shots.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// Passes each readable image to `use`, on several threads at once, and returns what is wrong with the others.
@@ -15,7 +15,7 @@ Problems decode_each(const std::vector<fs::path>& files, const std::function<voi
   std::vector<Problems> by_file(files.size());
   for_each_image("reading", files.size(), [&](std::size_t i) {
     cv::Mat image;
-    if (by_file[i].attempt(files[i], 0, [&] { image = read_image(files[i]); })) use(i, image);
+    if (by_file[i].attempt(files[i], 0, [&] { image = image::read_image(files[i]); })) use(i, image);
   });
   Problems problems;
   for (const Problems& found : by_file) problems.append(found);
@@ -107,4 +107,4 @@ Likenesses read_likenesses(const std::vector<fs::path>& images) {
   return collector.finish(images);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

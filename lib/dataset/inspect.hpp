@@ -5,7 +5,7 @@
 #include "dataset/leaks/local_features.hpp"
 #include "dataset/problems.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// An image with a copy or a second shot in an earlier split, in the order train, val, test.
 struct Leak {
@@ -40,4 +40,4 @@ struct Likenesses {
 /// Decodes every image once. Throws one InputError that names every unreadable image.
 Likenesses read_likenesses(const std::vector<fs::path>& images);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 constexpr std::size_t box_row_values = 5;  // class cx cy w h
@@ -99,4 +99,4 @@ bool are_keypoint_rows(const std::vector<RowValues>& rows) {
   return have_points_in_boxes(rows, 2) || have_points_in_boxes(rows, 3);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

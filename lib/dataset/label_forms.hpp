@@ -7,7 +7,7 @@
 
 #include "dataset/labels.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 using RowValues = std::vector<double>;
 
@@ -17,4 +17,4 @@ StatedBox box_of_row(const RowValues& row);
 /// Whether one file's rows are boxes followed by keypoints, which would be misread as polygons.
 bool are_keypoint_rows(const std::vector<RowValues>& rows);
 
-}  // namespace floret
+}  // namespace floret::dataset

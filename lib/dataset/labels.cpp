@@ -9,16 +9,16 @@
 #include "dataset/label_forms.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// Commas separate the values only if nothing else does; otherwise they are decimal commas.
 std::vector<std::string_view> row_words(std::string_view row) {
-  if (row.find(';') != std::string_view::npos) return fields_of(row, ";");
-  std::vector<std::string_view> words = fields_of(row, ",");
+  if (row.find(';') != std::string_view::npos) return formats::fields_of(row, ";");
+  std::vector<std::string_view> words = formats::fields_of(row, ",");
   const auto has_blank = [](std::string_view word) { return word.find_first_of(" \t") != std::string_view::npos; };
   if (std::ranges::none_of(words, has_blank)) return words;
-  words = fields_of(row, " \t");
+  words = formats::fields_of(row, " \t");
   std::erase(words, std::string_view{});
   return words;
 }
@@ -26,8 +26,8 @@ std::vector<std::string_view> row_words(std::string_view row) {
 RowValues parse_row(const std::vector<std::string_view>& words, std::optional<int> classes) {
   RowValues values;
   for (const std::string_view word : words) {
-    const std::optional<double> value = decimal_number(word);
-    if (!value) reject("{} is not a finite number; a row is: class cx cy w h", excerpt(word));
+    const std::optional<double> value = formats::decimal_number(word);
+    if (!value) reject("{} is not a finite number; a row is: class cx cy w h", formats::excerpt(word));
     values.push_back(*value);
   }
   const std::size_t count = values.size();
@@ -89,10 +89,10 @@ ImageLabels parse_labels(std::string_view text, const fs::path& file, std::optio
   std::vector<StatedBox> boxes;
   Problems problems;
   int line = 0;
-  for (const std::string_view row : lines_of(text)) {
+  for (const std::string_view row : formats::lines_of(text)) {
     ++line;
-    const std::string spaced = with_plain_spaces(row);
-    const std::vector<std::string_view> words = row_words(without_blanks(spaced));
+    const std::string spaced = formats::with_plain_spaces(row);
+    const std::vector<std::string_view> words = row_words(formats::without_blanks(spaced));
     if (words.empty() || words[0].starts_with('#')) continue;
     if (problems.attempt(file, line, [&] { rows.push_back(parse_row(words, classes)); })) {
       boxes.push_back(box_of_row(rows.back()));
@@ -117,4 +117,4 @@ std::string format_labels(const std::vector<Label>& labels) {
   return text;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -8,7 +8,7 @@
 #include "core/box.hpp"
 #include "dataset/problems.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// One image's boxes, in fractions of the image, as every reader of annotations gathers them.
 struct ImageLabels {
@@ -40,4 +40,4 @@ ImageLabels parse_labels(std::string_view text, const fs::path& file, std::optio
 /// YOLO rows, exact to a hundredth of a pixel in an image 100,000 wide.
 std::string format_labels(const std::vector<Label>& labels);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -12,14 +12,14 @@
 #include "formats/tokens.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// The folders that may hold the labels of the images in `folder`, the usual one first.
 std::vector<fs::path> label_folders_of(const fs::path& folder) {
   std::vector<fs::path> parts(folder.begin(), folder.end());
   const auto images = std::find_if(parts.rbegin(), parts.rend(), [](const fs::path& part) {
-    const std::string name = ascii_lower(part.string());
+    const std::string name = formats::ascii_lower(part.string());
     return name == "images" || name == "jpegimages";
   });
   if (images == parts.rend()) return {folder};
@@ -28,12 +28,12 @@ std::vector<fs::path> label_folders_of(const fs::path& folder) {
     return std::accumulate(parts.begin(), parts.end(), fs::path{}, std::divides{});
   };
   const fs::path usual = with("labels"), capitalised = with("Labels");
-  return {!is_folder(usual) && is_folder(capitalised) ? capitalised : usual, folder};
+  return {!formats::is_folder(usual) && formats::is_folder(capitalised) ? capitalised : usual, folder};
 }
 
 /// Text that is expected among labels without being one.
 bool is_note_or_list(const fs::path& file) {
-  const std::string stem = ascii_lower(file.stem().string());
+  const std::string stem = formats::ascii_lower(file.stem().string());
   return stem.starts_with("readme") || stem.starts_with("licen") || !split_called(stem).empty();
 }
 
@@ -45,11 +45,11 @@ class FileIndex {
     std::vector<fs::path> files;
     for (const fs::path& place : label_folders_of(folder)) {
       split.label_folders.insert(place);
-      files = is_folder(place) ? list_files(place) : std::vector<fs::path>{};
+      files = formats::is_folder(place) ? formats::list_files(place) : std::vector<fs::path>{};
       for (const fs::path& file : files) {
-        if (is_image_file(file))
+        if (image::is_image_file(file))
           for (std::string& key : keys_of(file)) wanted_.insert(std::move(key));
-        else if (extension_of(file) == ".txt")
+        else if (formats::extension_of(file) == ".txt")
           texts_.emplace(fs::path(file).replace_extension().string(), file.string());
         else if (file.extension() == crowds_extension)
           crowds_.insert(fs::path(file).replace_extension().string());
@@ -102,14 +102,14 @@ SplitFiles find_split_files(const SplitSources& sources, const fs::path& dataset
   std::set<fs::path> indexed;
   for (const fs::path& source : sources.places) {
     problems.attempt(source, 0, [&] {
-      if (is_folder(source)) {
+      if (formats::is_folder(source)) {
         for (fs::path& file : index.add(source, split)) {
-          if (is_unsupported_image(file)) problems.warn(file, 0, "left out: convert this image to JPEG or PNG");
-          if (is_image_file(file)) images.push_back(std::move(file));
+          if (image::is_unsupported_image(file)) problems.warn(file, 0, "left out: convert this image to JPEG or PNG");
+          if (image::is_image_file(file)) images.push_back(std::move(file));
         }
         return;
       }
-      if (extension_of(source) != ".txt") reject("a split must be a folder or a .txt file of image paths");
+      if (formats::extension_of(source) != ".txt") reject("a split must be a folder or a .txt file of image paths");
       for (fs::path& image : read_image_list(source, sources, dataset_folder, problems)) {
         if (indexed.insert(image.parent_path()).second) index.add(image.parent_path(), split);
         images.push_back(std::move(image));
@@ -139,7 +139,7 @@ SplitFiles find_split_files(const SplitSources& sources, const fs::path& dataset
   }
 
   for (const fs::path& file : index.texts_without_image()) {
-    if (ascii_lower(file.stem().string()) == "classes")
+    if (formats::ascii_lower(file.stem().string()) == "classes")
       split.class_lists.push_back(file);
     else if (!is_note_or_list(file) && std::ranges::count(sources.places, file) == 0)
       problems.warn(file, 0, "left out a label file that has no image");
@@ -147,4 +147,4 @@ SplitFiles find_split_files(const SplitSources& sources, const fs::path& dataset
   return split;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

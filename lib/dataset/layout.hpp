@@ -7,7 +7,7 @@
 #include "dataset/dataset.hpp"
 #include "dataset/descriptor.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// The files of one split.
 struct SplitFiles {
@@ -20,4 +20,4 @@ struct SplitFiles {
 /// Pairs each image with the .txt of its name, which lies beside it or in a "labels" tree parallel to "images".
 SplitFiles find_split_files(const SplitSources& sources, const fs::path& dataset_folder);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -6,7 +6,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 std::string Problem::text() const {
   return printable(fmt::format("{}{}: {}", file.string(), line > 0 ? fmt::format(":{}", line) : "", message));
@@ -58,4 +58,4 @@ void Problems::enforce() const {
   if (failures > 0) reject("the data set has {} {}:{}", failures, failures == 1 ? "error" : "errors", list);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -6,7 +6,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 struct Problem {
   bool is_error = false;  ///< An error stops the command; a warning says what was left out or is in doubt.
@@ -37,4 +37,4 @@ class Problems {
   std::vector<Problem> problems_;
 };
 
-}  // namespace floret
+}  // namespace floret::dataset

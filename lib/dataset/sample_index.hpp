@@ -4,7 +4,7 @@
 
 #include "dataset/dataset.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// Finds the image of a split that another program's file means.
 class SampleIndex {
@@ -20,4 +20,4 @@ class SampleIndex {
   std::multimap<std::string, std::size_t> by_stem_;
 };
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -7,7 +7,7 @@
 #include "formats/paths.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// written_path turns D:\set into /D:/set.
@@ -16,31 +16,31 @@ bool is_windows_path(const fs::path& path) { return path.string().find(':') == 2
 /// Whether both paths can have been written for the same folder.
 bool share_a_past(const SplitPath& a, const SplitPath& b) {
   if (a.former_folder.empty() || b.former_folder.empty()) return false;
-  if (ascii_lower(a.former_folder.string()) == ascii_lower(b.former_folder.string())) return true;
+  if (formats::ascii_lower(a.former_folder.string()) == formats::ascii_lower(b.former_folder.string())) return true;
   // One folder has other names on Windows and on Linux, so there only a clash of the splits speaks against it.
-  return is_windows_path(a.former_folder) != is_windows_path(b.former_folder) && !lies_in(a.place, b.place) &&
-         !lies_in(b.place, a.place);
+  return is_windows_path(a.former_folder) != is_windows_path(b.former_folder) && !formats::lies_in(a.place, b.place) &&
+         !formats::lies_in(b.place, a.place);
 }
 
 }  // namespace
 
 SplitPath find_split_path(std::string split, int line, const fs::path& written, const fs::path& root,
                           const fs::path& folder) {
-  std::vector<SoughtPlace> places = places_to_seek(root / written, folder);
-  for (const SoughtPlace& sought : places_to_seek(written, folder)) {
-    if (std::ranges::count(places, sought.place, &SoughtPlace::place) == 0)
+  std::vector<formats::SoughtPlace> places = formats::places_to_seek(root / written, folder);
+  for (const formats::SoughtPlace& sought : formats::places_to_seek(written, folder)) {
+    if (std::ranges::count(places, sought.place, &formats::SoughtPlace::place) == 0)
       places.push_back({sought.place, (root / sought.former_folder / "").lexically_normal().parent_path()});
   }
-  const auto found = std::ranges::find_if(places, is_present, &SoughtPlace::place);
+  const auto found = std::ranges::find_if(places, formats::is_present, &formats::SoughtPlace::place);
   if (found == places.end()) {
     std::string tried;
-    for (const SoughtPlace& sought : places) tried += (tried.empty() ? "" : ", ") + sought.place.string();
+    for (const formats::SoughtPlace& sought : places) tried += (tried.empty() ? "" : ", ") + sought.place.string();
     reject("cannot find {}; tried {}", written.string(), tried);
   }
 
   // Roboflow writes ../train/images for train/images, so that spelling has two readings, and neither is a move.
   const bool climbs = written.string().starts_with("../");
-  if (root.empty() && climbs && found == places.begin() && places.size() > 1 && is_present(places[1].place) &&
+  if (root.empty() && climbs && found == places.begin() && places.size() > 1 && formats::is_present(places[1].place) &&
       !fs::equivalent(places[0].place, places[1].place))
     reject("{} could mean {} or {}; write the one you mean in full", written.string(), places[0].place.string(),
            places[1].place.string());
@@ -70,4 +70,4 @@ void require_moved_together(const SplitPath& path, const std::vector<SplitPath>&
   if (!has_company && !named.empty() && named != path.split) refuse(fmt::format("it is named for {}", named));
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

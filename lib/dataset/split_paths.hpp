@@ -7,7 +7,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// One path of a data.yaml, and where it leads.
 struct SplitPath {
@@ -26,4 +26,4 @@ SplitPath find_split_path(std::string split, int line, const fs::path& written, 
 /// InputError unless `all` the descriptor's paths agree that it has moved.
 void require_moved_together(const SplitPath& path, const std::vector<SplitPath>& all);
 
-}  // namespace floret
+}  // namespace floret::dataset

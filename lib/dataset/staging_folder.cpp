@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// create_output_folder overlooks a name of this form, and readers of data sets skip it.
@@ -50,4 +50,4 @@ void StagingFolder::take_back_half_published() {
   fs::remove(path_ / publishing_mark);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

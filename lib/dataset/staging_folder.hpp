@@ -5,7 +5,7 @@
 
 #include "core/file_lock.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// A hidden folder inside a command's output folder, which holds the results until they are whole. What a killed
 /// command left there is cleared by the next one, and nothing else is ever removed.
@@ -33,4 +33,4 @@ class StagingFolder {
   FileLock lock_;
 };
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -12,7 +12,7 @@
 #include "dataset/layout.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 SplitCounts read_split_labels(SplitFiles& split, std::optional<int> classes) {
@@ -50,7 +50,7 @@ std::set<std::string> wanted_splits(const Descriptor& descriptor, const std::vec
   for (const std::string& split : splits) {
     if (!present.contains(split))
       reject("{}: there is no {} split, only {}; 'floret data split' makes train, val and test",
-             descriptor.origin.string(), excerpt(split), fmt::join(present, ", "));
+             descriptor.origin.string(), formats::excerpt(split), fmt::join(present, ", "));
     wanted.insert(split);
   }
   return splits.empty() ? present : wanted;
@@ -126,4 +126,4 @@ Survey survey_splits(const Descriptor& descriptor, const std::vector<std::string
   return survey;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

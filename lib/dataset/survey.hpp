@@ -8,7 +8,7 @@
 #include "dataset/descriptor.hpp"
 #include "dataset/problems.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 struct SplitCounts {
   int images = 0, boxes = 0;
@@ -32,4 +32,4 @@ enum class BackgroundSplits { refused, allowed };
 /// survey_dataset for a descriptor that has been read.
 Survey survey_splits(const Descriptor& descriptor, const std::vector<std::string>& splits, BackgroundSplits background);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -2,7 +2,7 @@
 
 #include "dataset/dataset.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// The images that have one value in one column of a tag table.
 struct TagGroup {
@@ -14,4 +14,4 @@ struct TagGroup {
 /// for other splits' images are ignored. Groups are in the order in which they first appear; letter case is ignored.
 std::vector<TagGroup> read_tags(const fs::path& file, const std::vector<Sample>& samples);
 
-}  // namespace floret
+}  // namespace floret::dataset

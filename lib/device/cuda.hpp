@@ -11,7 +11,7 @@
 #include <memory>
 #include <string>
 
-namespace floret::cuda {
+namespace floret::device::cuda {
 
 bool is_built();
 int device_count();
@@ -53,4 +53,4 @@ void begin_capture(c10::Stream stream);
 /// Ends the capture even if it throws, which it does if something could not be recorded.
 std::unique_ptr<Graph> end_capture(c10::Stream stream);
 
-}  // namespace floret::cuda
+}  // namespace floret::device::cuda

@@ -8,7 +8,7 @@
 #include "device/cuda.hpp"
 #include "device/runtime.hpp"
 
-namespace floret {
+namespace floret::device {
 namespace {
 
 /// In the order of NeededBy.
@@ -94,4 +94,4 @@ std::string check_subject(const RuntimeOptions& options) {
                      build_id(), TORCH_VERSION, format_name(training.type), format_name(inference.type));
 }
 
-}  // namespace floret
+}  // namespace floret::device

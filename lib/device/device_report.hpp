@@ -6,7 +6,7 @@
 
 #include "core/json.hpp"
 
-namespace floret {
+namespace floret::device {
 
 /// Which path needs a check to pass. Each path also needs those of the paths before it.
 enum class NeededBy { eager, plain, tuned };
@@ -43,4 +43,4 @@ std::string check_subject(const RuntimeOptions& options);
 /// A hash of the library's sources, its compilers and their flags. The build generates the definition.
 const char* build_id();
 
-}  // namespace floret
+}  // namespace floret::device

@@ -11,7 +11,7 @@
 #include "core/text.hpp"
 #include "device/runtime.hpp"
 
-namespace floret {
+namespace floret::device {
 namespace {
 
 /// A check that takes longer has hung.
@@ -97,12 +97,6 @@ RuntimeOptions with_proven_path(RuntimeOptions options) {
   return options;
 }
 
-void set_device_checker(const fs::path& program) {
-  const std::lock_guard lock(verdicts().mutex);
-  verdicts().checker = program;
-  verdicts().paths.clear();
-}
-
 void remember_verdict(const DeviceReport& report) {
   if (!report.is_conclusive()) return;
   try {
@@ -112,6 +106,16 @@ void remember_verdict(const DeviceReport& report) {
   } catch (const std::exception& error) {
     log_warning(fmt::format("the device check will run again next time, since it cannot be cached: {}", error.what()));
   }
+}
+
+}  // namespace floret::device
+
+namespace floret {
+
+void set_device_checker(const fs::path& program) {
+  const std::lock_guard lock(device::verdicts().mutex);
+  device::verdicts().checker = program;
+  device::verdicts().paths.clear();
 }
 
 }  // namespace floret

@@ -2,7 +2,7 @@
 
 #include "device/device_report.hpp"
 
-namespace floret {
+namespace floret::device {
 
 /// `options`, with a GPU's "auto" path replaced by the fastest that passed `floret check-device`, saying which and why.
 /// Unless its verdict is in the user's cache, the check runs first, in a child process, so that a faulty kernel cannot
@@ -12,4 +12,4 @@ RuntimeOptions with_proven_path(RuntimeOptions options);
 /// Puts a conclusive report of every check into the user's cache, or says why it cannot.
 void remember_verdict(const DeviceReport& report);
 
-}  // namespace floret
+}  // namespace floret::device

@@ -6,7 +6,7 @@
 #include "core/log.hpp"
 #include "device/streams.hpp"
 
-namespace floret {
+namespace floret::device {
 namespace {
 
 std::unique_ptr<cuda::Graph> capture(c10::Stream stream, const std::function<void()>& work) {
@@ -87,4 +87,4 @@ void Replayer::run_on(const std::vector<Tensor>& inputs, const std::function<voi
   run(key, [&] { work(fixed); });
 }
 
-}  // namespace floret
+}  // namespace floret::device

@@ -6,7 +6,7 @@
 #include "device/cuda.hpp"
 #include "device/runtime.hpp"
 
-namespace floret {
+namespace floret::device {
 
 /// Keeps all other threads from recording. Hold it to free GPU memory to the driver, or for a thread's first use of
 /// cuDNN or cuBLAS, since either can break another thread's capture.
@@ -48,4 +48,4 @@ class Replayer {
   std::map<Key, std::vector<Tensor>> inputs_;
 };
 
-}  // namespace floret
+}  // namespace floret::device

@@ -10,7 +10,7 @@
 #include "device/cuda.hpp"
 #include "device/runtime_settings.hpp"
 
-namespace floret {
+namespace floret::device {
 namespace {
 
 thread_local Path current_path = Path::plain;
@@ -49,8 +49,6 @@ at::ScalarType fastest_type(at::Device device, Use use) {
 }
 
 }  // namespace
-
-void RuntimeOptions::declare(SettingTable& table) { declare_runtime(table, device, precision, path, threads); }
 
 void declare_runtime(SettingTable& table, std::string& device, std::string& precision, std::string& path,
                      std::optional<int>& threads) {
@@ -130,5 +128,11 @@ ExactGradientScope::~ExactGradientScope() {
   at::globalContext().setBenchmarkCuDNN(benchmark_);
   at::globalContext().setAllowTF32CuDNN(tf32_);
 }
+
+}  // namespace floret::device
+
+namespace floret {
+
+void RuntimeOptions::declare(SettingTable& table) { device::declare_runtime(table, device, precision, path, threads); }
 
 }  // namespace floret

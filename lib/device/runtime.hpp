@@ -5,7 +5,7 @@
 
 #include <string>
 
-namespace floret {
+namespace floret::device {
 
 /// Which form of an operation runs.
 enum class Path {
@@ -66,4 +66,4 @@ class ExactGradientScope {
   bool deterministic_, benchmark_, tf32_;
 };
 
-}  // namespace floret
+}  // namespace floret::device

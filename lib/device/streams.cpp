@@ -7,7 +7,7 @@
 
 #include "device/cuda.hpp"
 
-namespace floret {
+namespace floret::device {
 namespace {
 
 struct StreamStock {
@@ -67,4 +67,4 @@ void wait_in_destructor(const std::function<void()>& wait) noexcept {
   }
 }
 
-}  // namespace floret
+}  // namespace floret::device

@@ -6,7 +6,7 @@
 #include <functional>
 #include <optional>
 
-namespace floret {
+namespace floret::device {
 
 /// The sole use of a GPU stream, and of its side streams, while it lives. Graphs cannot be recorded on the default
 /// stream, nor on one that another thread uses. LibTorch caches memory by stream, so a stream that is given back is the
@@ -50,4 +50,4 @@ void order_after(c10::Stream waiting, c10::Stream other);
 /// and that error is the one to report.
 void wait_in_destructor(const std::function<void()>& wait) noexcept;
 
-}  // namespace floret
+}  // namespace floret::device

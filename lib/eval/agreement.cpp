@@ -2,7 +2,7 @@
 
 #include "eval/aten_backend.hpp"
 
-namespace floret {
+namespace floret::eval {
 namespace {
 
 constexpr int probed_boxes = 32;
@@ -34,8 +34,8 @@ double distance_between(const Detection& found, const Detection& truth) {
 /// Every prediction that the plain network makes for an image.
 class PlainPredictions {
  public:
-  PlainPredictions(nn::Network& network, const Runtime& runtime, const Tensor& rgb) {
-    const PathScope plain(Path::plain);
+  PlainPredictions(nn::Network& network, const device::Runtime& runtime, const Tensor& rgb) {
+    const device::PathScope plain(device::Path::plain);
     predictions_ = make_plain_backend(network, runtime)->run(rgb, 0).front();
   }
 
@@ -44,7 +44,7 @@ class PlainPredictions {
 
   Detection of(int prediction, int class_id) const {
     const float* row = predictions_.boxes.data_ptr<float>() + 4 * prediction;
-    return {box_from_centre(row), scores_of(prediction)[class_id], class_id};
+    return {runtime::box_from_centre(row), scores_of(prediction)[class_id], class_id};
   }
 
   Detection best_of(int prediction) const {
@@ -90,7 +90,7 @@ double invention_error(const std::vector<Detection>& found, const PlainPredictio
 }
 
 /// How far the worst true prediction is from being found, suppressed, or too weak to be reported.
-double omission_error(const std::vector<Detection>& found, const Detection& truth, const NmsOptions& nms) {
+double omission_error(const std::vector<Detection>& found, const Detection& truth, const runtime::NmsOptions& nms) {
   const float least_reported = std::ssize(found) == nms.max_detections ? found.back().score : nms.confidence;
   double nearest = log_ratio(truth.score, least_reported);
   for (const Detection& box : found) {
@@ -102,9 +102,10 @@ double omission_error(const std::vector<Detection>& found, const Detection& trut
 
 }  // namespace
 
-Agreement compare_with_plain(Backend& tried, nn::Network& network, const Runtime& runtime, const FittedImage& image) {
+Agreement compare_with_plain(Backend& tried, nn::Network& network, const device::Runtime& runtime,
+                             const FittedImage& image) {
   const Tensor rgb = letterboxed({&image, 1});
-  const PlainPredictions truth(network, {runtime.device, at::kFloat, Path::plain}, rgb);
+  const PlainPredictions truth(network, {runtime.device, at::kFloat, device::Path::plain}, rgb);
   const PlainPredictions rounded(network, runtime.eager(), rgb);
   const std::vector<int> strongest = truth.strongest();
   if (strongest.empty()) return {INFINITY, 0};
@@ -119,7 +120,8 @@ Agreement compare_with_plain(Backend& tried, nn::Network& network, const Runtime
 
   // With every cell passing and with few, since a back end may compute boxes on demand.
   for (const float confidence : {0.F, truth.best_of(strongest.back()).score}) {
-    const NmsOptions nms{.confidence = confidence, .iou = probe_iou, .max_detections = probed_boxes, .agnostic = true};
+    const runtime::NmsOptions nms{
+        .confidence = confidence, .iou = probe_iou, .max_detections = probed_boxes, .agnostic = true};
     tried.detect({&image, 1}, nms);  // which may only record the graph that later calls replay
     const std::vector<Detection> found = tried.detect({&image, 1}, nms).front();
     agreement.error = std::max(agreement.error, invention_error(found, truth));
@@ -129,4 +131,4 @@ Agreement compare_with_plain(Backend& tried, nn::Network& network, const Runtime
   return agreement;
 }
 
-}  // namespace floret
+}  // namespace floret::eval

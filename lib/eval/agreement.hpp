@@ -3,7 +3,7 @@
 #include "eval/backend.hpp"
 #include "nn/network.hpp"
 
-namespace floret {
+namespace floret::eval {
 
 /// How far a result is from the truth, and how far rounding alone could put it.
 struct Agreement {
@@ -20,6 +20,7 @@ inline double limit_beside(double plain_error, double least_limit) {
 
 /// Judges the boxes that `tried` finds in an image by the plain network's predictions in fp32. The errors are relative,
 /// in score and in place. It asks for the strongest predictions however weak, so an image without targets serves too.
-Agreement compare_with_plain(Backend& tried, nn::Network& network, const Runtime& runtime, const FittedImage& image);
+Agreement compare_with_plain(Backend& tried, nn::Network& network, const device::Runtime& runtime,
+                             const FittedImage& image);
 
-}  // namespace floret
+}  // namespace floret::eval

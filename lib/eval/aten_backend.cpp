@@ -3,7 +3,7 @@
 #include "eval/plan_executor.hpp"
 #include "ops/ops.hpp"
 
-namespace floret {
+namespace floret::eval {
 namespace {
 
 /// Decodes every prediction with ATen, from head maps that `compute` gives.
@@ -11,7 +11,7 @@ class AtenBackend : public HostBackend {
  public:
   using Compute = std::function<std::vector<Tensor>(const Tensor& input)>;
 
-  AtenBackend(Compute compute, const nn::Head& head, const Runtime& runtime)
+  AtenBackend(Compute compute, const nn::Head& head, const device::Runtime& runtime)
       : compute_(std::move(compute)), head_(head), runtime_(runtime) {}
 
   std::vector<Predictions> run(const Tensor& rgb, double /*threshold*/) override {
@@ -28,21 +28,22 @@ class AtenBackend : public HostBackend {
  private:
   Compute compute_;
   const nn::Head& head_;
-  Runtime runtime_;
+  device::Runtime runtime_;
   Tensor priors_;
 };
 
 }  // namespace
 
-std::unique_ptr<HostBackend> make_plain_backend(nn::Network& network, const Runtime& runtime) {
+std::unique_ptr<HostBackend> make_plain_backend(nn::Network& network, const device::Runtime& runtime) {
   const auto compute = [&network](const Tensor& input) { return network.head_maps(input); };
   return std::make_unique<AtenBackend>(compute, network.head(), runtime);
 }
 
-std::unique_ptr<Backend> make_aten_backend(ops::RecordedPlan plan, const nn::Head& head, const Runtime& runtime) {
+std::unique_ptr<Backend> make_aten_backend(ops::RecordedPlan plan, const nn::Head& head,
+                                           const device::Runtime& runtime) {
   plan.load(runtime.device, runtime.type);
   auto compute = [plan = std::move(plan)](const Tensor& input) { return run_plan(plan, input); };
   return std::make_unique<AtenBackend>(std::move(compute), head, runtime);
 }
 
-}  // namespace floret
+}  // namespace floret::eval

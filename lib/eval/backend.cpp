@@ -2,16 +2,17 @@
 
 #include <ATen/Parallel.h>
 
-namespace floret {
+namespace floret::eval {
 
-std::vector<std::vector<Detection>> HostBackend::detect(std::span<const FittedImage> images, const NmsOptions& nms) {
+std::vector<std::vector<Detection>> HostBackend::detect(std::span<const FittedImage> images,
+                                                        const runtime::NmsOptions& nms) {
   input_ = letterboxed(images, input_);
   const std::vector<Predictions> predictions = run(input_, nms.confidence);
   std::vector<std::vector<Detection>> results(images.size());
   each_image(images.size(), [&](std::size_t i) {
     const auto& [boxes, scores] = predictions[i];
-    results[i] =
-        suppress({boxes.data_ptr<float>(), scores.data_ptr<float>(), int(scores.size(0)), int(scores.size(1))}, nms);
+    results[i] = runtime::suppress(
+        {boxes.data_ptr<float>(), scores.data_ptr<float>(), int(scores.size(0)), int(scores.size(1))}, nms);
   });
   return results;
 }
@@ -33,4 +34,4 @@ void each_image(std::size_t count, const std::function<void(std::size_t)>& job) 
   });
 }
 
-}  // namespace floret
+}  // namespace floret::eval

@@ -6,12 +6,12 @@
 #include "nn/head.hpp"
 #include "runtime/nms.hpp"
 
-namespace floret {
+namespace floret::eval {
 
 /// An 8-bit BGR image, at its own size or already at that of `fit.content`, and its place in the input.
 struct FittedImage {
   cv::Mat image;
-  Letterbox fit;
+  image::Letterbox fit;
 };
 
 /// Runs a network on inputs of one size.
@@ -20,7 +20,8 @@ class Backend {
   virtual ~Backend() = default;
 
   /// Each image's boxes, in pixels of the input.
-  virtual std::vector<std::vector<Detection>> detect(std::span<const FittedImage> images, const NmsOptions& nms) = 0;
+  virtual std::vector<std::vector<Detection>> detect(std::span<const FittedImage> images,
+                                                     const runtime::NmsOptions& nms) = 0;
 };
 
 /// One image's predictions, packed in fp32 on the CPU: centres and sizes [n, 4], and scores [n, classes].
@@ -31,7 +32,7 @@ struct Predictions {
 /// A back end that letterboxes and suppresses on the host.
 class HostBackend : public Backend {
  public:
-  std::vector<std::vector<Detection>> detect(std::span<const FittedImage> images, const NmsOptions& nms) final;
+  std::vector<std::vector<Detection>> detect(std::span<const FittedImage> images, const runtime::NmsOptions& nms) final;
 
   /// Takes packed 8-bit RGB on the host, [batch, height, width, 3]. It may leave out predictions that have no score
   /// above `threshold`. The results are valid until the next call.
@@ -47,4 +48,4 @@ Tensor letterboxed(std::span<const FittedImage> images, Tensor reused = {});
 /// Calls `job` with each index, on LibTorch's threads.
 void each_image(std::size_t count, const std::function<void(std::size_t)>& job);
 
-}  // namespace floret
+}  // namespace floret::eval

@@ -5,7 +5,6 @@
 #include <mutex>
 
 #include "core/error.hpp"
-#include "device/runtime_settings.hpp"
 #include "eval/detector_settings.hpp"
 #include "eval/engine.hpp"
 #include "runtime/tiles.hpp"
@@ -25,27 +24,12 @@ cv::Mat as_bgr(const cv::Mat& image) {
 
 }  // namespace
 
-SettingTable settings_of(DetectorOptions& options) {
-  SettingTable table;
-  declare_runtime(table, options.device, options.precision, options.path, options.threads);
-  table.add("predict.confidence", options.confidence, {0, 1}, "report scores above this; auto is the weights' own");
-  table.add("predict.iou", options.iou, {0, 1},
-            "overlap that suppresses a box; auto is the weights' own, or 0.7 (v8), 0.45 (v5)");
-  table.add("predict.max_detections", options.max_detections, {1}, "most boxes an image; auto is no cap");
-  table.add("predict.agnostic", options.agnostic, "classes suppress each other");
-  declare_input_size(table, "predict.imgsz", options.input_size);
-  table.add("predict.tile", options.tile, {32}, "side of the tiles that an image is cut into; auto takes it whole");
-  table.add("predict.tile_overlap", options.tile_overlap, {0, 0.9},
-            "least share of a side that neighbouring tiles share");
-  return table;
-}
-
 struct Detector::Model {
-  Model(const nn::Weights& weights, DetectorOptions given, const Runtime& runtime)
+  Model(const nn::Weights& weights, DetectorOptions given, const device::Runtime& runtime)
       : options(std::move(given)),
         names(weights.names),
         network(weights.build(runtime.device)),
-        engine(*network, runtime, usable_int8_ranges(weights, options.precision, runtime), /*long_lived=*/true),
+        engine(*network, runtime, eval::usable_int8_ranges(weights, options.precision, runtime), /*long_lived=*/true),
         nms{.confidence = options.confidence.value_or(weights.confidence),
             .iou = options.iou.value_or(weights.iou.value_or(network->family().defaults.predict_iou)),
             .agnostic = options.agnostic} {
@@ -59,9 +43,9 @@ struct Detector::Model {
     const std::size_t largest_batch = engine.runtime().device.is_cpu() ? 1 : 16;
     std::vector<std::vector<Detection>> results;
     while (results.size() < images.size()) {
-      std::vector<FittedImage> batch;
+      std::vector<eval::FittedImage> batch;
       for (std::size_t i = results.size(); i < images.size() && batch.size() < largest_batch; ++i) {
-        const Letterbox fit = fit_letterbox(images[i].size(), *options.input_size, true);
+        const image::Letterbox fit = image::fit_letterbox(images[i].size(), *options.input_size, true);
         if (!batch.empty() && fit.input != batch[0].fit.input) break;
         batch.push_back({images[i], fit});
       }
@@ -71,10 +55,10 @@ struct Detector::Model {
   }
 
   std::vector<Detection> detect_in_tiles(const cv::Mat& image) {
-    const std::vector<cv::Rect> tiles = cut_tiles(image.size(), *options.tile, options.tile_overlap);
+    const std::vector<cv::Rect> tiles = runtime::cut_tiles(image.size(), *options.tile, options.tile_overlap);
     std::vector<cv::Mat> views(tiles.size());
     std::ranges::transform(tiles, views.begin(), [&](const cv::Rect& tile) { return image(tile); });
-    std::vector<Detection> merged = merge_tiles(tiles, detect_each(views), nms.agnostic);
+    std::vector<Detection> merged = runtime::merge_tiles(tiles, detect_each(views), nms.agnostic);
     merged.resize(std::min<std::size_t>(merged.size(), nms.max_detections));
     return merged;
   }
@@ -82,16 +66,16 @@ struct Detector::Model {
   DetectorOptions options;
   std::vector<std::string> names;
   std::shared_ptr<nn::Network> network;
-  Engine engine;
-  NmsOptions nms;
+  eval::Engine engine;
+  runtime::NmsOptions nms;
   std::mutex mutex;
 };
 
 Detector::Detector(const std::filesystem::path& weights, const DetectorOptions& options) {
   DetectorOptions checked = options;
-  settings_of(checked).check();
-  const Runtime runtime =
-      choose_runtime({options.device, options.precision, options.path, options.threads}, Use::inference);
+  eval::settings_of(checked).check();
+  const device::Runtime runtime = device::choose_runtime(
+      {options.device, options.precision, options.path, options.threads}, device::Use::inference);
   model_ = std::make_shared<Model>(nn::Weights::read(weights), options, runtime);
 }
 

@@ -3,9 +3,9 @@
 #include <floret/detector.hpp>
 #include <floret/settings.hpp>
 
-namespace floret {
+namespace floret::eval {
 
 /// A table of all of `options`, bound to it.
 SettingTable settings_of(DetectorOptions& options);
 
-}  // namespace floret
+}  // namespace floret::eval

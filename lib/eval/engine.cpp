@@ -8,7 +8,7 @@
 #include "eval/gpu/gpu_backend.hpp"
 #include "eval/plan_executor.hpp"
 
-namespace floret {
+namespace floret::eval {
 namespace {
 
 constexpr std::size_t cached_sizes = 16;
@@ -16,36 +16,37 @@ constexpr std::size_t cached_sizes = 16;
 /// What a thread needs while it runs a back end.
 class InferenceScope {
  public:
-  InferenceScope(const Runtime& runtime, const StreamLease& lease)
-      : path_(runtime.path), stream_(lease.stream()), paused_(pause_recording_on_first_use(runtime.device)) {}
+  InferenceScope(const device::Runtime& runtime, const device::StreamLease& lease)
+      : path_(runtime.path), stream_(lease.stream()), paused_(device::pause_recording_on_first_use(runtime.device)) {}
 
  private:
   at::NoGradGuard no_gradient_;
-  PathScope path_;
+  device::PathScope path_;
   c10::OptionalStreamGuard stream_;
   std::unique_lock<std::recursive_mutex> paused_;
 };
 
 }  // namespace
 
-bool has_cpu_backend([[maybe_unused]] const Runtime& runtime) {
+bool has_cpu_backend([[maybe_unused]] const device::Runtime& runtime) {
   if constexpr (cpu::is_built)
-    return runtime.device.is_cpu() && runtime.path == Path::tuned && cpu::supports(runtime.type);
+    return runtime.device.is_cpu() && runtime.path == device::Path::tuned && cpu::supports(runtime.type);
   return false;
 }
 
 nn::ActivationRanges usable_int8_ranges(const nn::Weights& weights, const std::string& precision,
-                                        const Runtime& runtime) {
+                                        const device::Runtime& runtime) {
   if (weights.int8_ranges.empty() || precision != "auto") return {};
   if (has_cpu_backend(runtime)) return weights.int8_ranges;
   log_warning("int8 needs the CPU's tuned path in a build with oneDNN, so these weights run in floating point");
   return {};
 }
 
-Engine::Engine(nn::Network& network, const Runtime& runtime, nn::ActivationRanges int8_ranges, bool long_lived)
+Engine::Engine(nn::Network& network, const device::Runtime& runtime, nn::ActivationRanges int8_ranges, bool long_lived)
     : network_(network), runtime_(runtime), int8_ranges_(std::move(int8_ranges)), lease_(runtime.device) {
-  runtime_.graphs = runtime.graphs && runtime.path == Path::tuned && long_lived;
-  if (lease_.stream()) order_after(*lease_.stream(), current_stream(runtime.device));  // which made the weights
+  runtime_.graphs = runtime.graphs && runtime.path == device::Path::tuned && long_lived;
+  if (lease_.stream())
+    device::order_after(*lease_.stream(), device::current_stream(runtime.device));  // which made the weights
 }
 
 std::string Engine::describe() const {
@@ -54,7 +55,7 @@ std::string Engine::describe() const {
 
 Backend& Engine::backend_for(cv::Size size) {
   const auto make = [&]() -> std::unique_ptr<Backend> {
-    if (runtime_.path == Path::plain) return make_plain_backend(network_, runtime_);
+    if (runtime_.path == device::Path::plain) return make_plain_backend(network_, runtime_);
     ops::RecordedPlan plan = trace_network(network_, size, runtime_.device);
     if (runtime_.device.is_cuda()) return gpu::make_backend(std::move(plan), network_.head(), runtime_);
     if constexpr (cpu::is_built) {
@@ -96,13 +97,13 @@ void Engine::end_trial(const FittedImage& image) {
   runtime_ = runtime_.eager();
 }
 
-std::vector<std::vector<Detection>> Engine::predict(std::span<const FittedImage> images, const NmsOptions& nms,
+std::vector<std::vector<Detection>> Engine::predict(std::span<const FittedImage> images, const runtime::NmsOptions& nms,
                                                     bool clip) {
   if (runtime_.on_trial) end_trial(images[0]);
   const InferenceScope scope(runtime_, lease_);
   std::vector<std::vector<Detection>> results = backend_for(images[0].fit.input).detect(images, nms);
   for (std::size_t i = 0; i < images.size(); ++i) {
-    const Letterbox& fit = images[i].fit;
+    const image::Letterbox& fit = images[i].fit;
     const Box frame{0, 0, float(fit.source.width), float(fit.source.height)};
     for (Detection& detection : results[i]) {
       detection.box = fit.to_source(detection.box);
@@ -113,4 +114,4 @@ std::vector<std::vector<Detection>> Engine::predict(std::span<const FittedImage>
   return results;
 }
 
-}  // namespace floret
+}  // namespace floret::eval

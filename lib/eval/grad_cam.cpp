@@ -11,7 +11,7 @@
 #include "image/letterbox.hpp"
 #include "nn/weights.hpp"
 
-namespace floret {
+namespace floret::eval {
 namespace {
 
 /// The place of `word` among `names`, or the place that it spells.
@@ -30,14 +30,14 @@ SettingTable GradCamOptions::settings() {
   table.add("explain.method", method, {"grad-cam", "hires-cam"},
             "weight a channel by its mean gradient, or cell by cell");
   table.add("explain.confidence", confidence, {0, 1}, "explain the predictions above this; auto is the weights' own");
-  declare_input_size(table, "explain.imgsz", input_size);
+  image::declare_input_size(table, "explain.imgsz", input_size);
   runtime.declare(table);
   return table;
 }
 
 struct GradCam::Model {
   GradCamOptions options;
-  Runtime runtime;
+  device::Runtime runtime;
   std::shared_ptr<nn::Network> network;
   std::set<int> layers;
   std::optional<int> class_id;
@@ -48,7 +48,7 @@ GradCam::GradCam(const fs::path& weights, GradCamOptions options) {
   const nn::Weights contents = nn::Weights::read(weights);
   options.confidence = options.confidence.value_or(contents.confidence);
   options.input_size = options.input_size.value_or(contents.input_size);
-  Model model{options, choose_runtime(options.runtime, Use::inference)};
+  Model model{options, device::choose_runtime(options.runtime, device::Use::inference)};
   if (options.runtime.precision == "auto") model.runtime.type = at::kFloat;
   model.network = contents.build(model.runtime.device);
   for (const Tensor& parameter : model.network->parameters()) parameter.set_requires_grad(false);
@@ -66,12 +66,12 @@ GradCam::GradCam(const fs::path& weights, GradCamOptions options) {
 
 HeatMap GradCam::explain(const cv::Mat& image) const {
   const auto& [options, runtime, network, layers, class_id] = *model_;
-  const Letterbox fit = fit_letterbox(image.size(), *options.input_size, true);
+  const image::Letterbox fit = image::fit_letterbox(image.size(), *options.input_size, true);
   const Tensor rgb = at::empty({1, fit.input.height, fit.input.width, 3}, at::kByte);
   fit.apply(image, cv::Mat(fit.input, CV_8UC3, rgb.data_ptr()));
 
   const at::AutoGradMode with_gradient(true);
-  const ExactGradientScope exact_gradients;
+  const device::ExactGradientScope exact_gradients;
   std::vector<Tensor> maps;
   const auto keep = [&, &chosen = layers](int layer, Tensor& map) {
     if (chosen.contains(layer)) maps.push_back(map = map.requires_grad() ? map : map.detach().requires_grad_());
@@ -102,4 +102,4 @@ std::string GradCam::describe() const {
                      model_->class_id ? "class " + model_->options.class_name : "any class");
 }
 
-}  // namespace floret
+}  // namespace floret::eval

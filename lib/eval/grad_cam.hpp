@@ -8,7 +8,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::eval {
 
 struct GradCamOptions {
   std::vector<std::string> layers;     ///< Indices or roles; by default those that feed the head
@@ -46,4 +46,4 @@ class GradCam {
   std::shared_ptr<const Model> model_;
 };
 
-}  // namespace floret
+}  // namespace floret::eval

@@ -8,7 +8,7 @@
 #include "image/image.hpp"
 #include "metrics/statistics.hpp"
 
-namespace floret {
+namespace floret::eval {
 namespace {
 
 double peak_resident_mb() {
@@ -18,9 +18,9 @@ double peak_resident_mb() {
 }
 
 std::vector<cv::Mat> images_to_time(const fs::path& data, std::size_t most) {
-  const std::vector<Sample> samples = read_dataset(data, {"val"}).splits.at("val");
+  const std::vector<dataset::Sample> samples = dataset::read_dataset(data, {"val"}).splits.at("val");
   std::vector<cv::Mat> images(std::min(samples.size(), most));
-  for (std::size_t i = 0; i < images.size(); ++i) images[i] = read_image(samples[i].image);
+  for (std::size_t i = 0; i < images.size(); ++i) images[i] = image::read_image(samples[i].image);
   return images;
 }
 
@@ -65,8 +65,8 @@ std::vector<double> compare_latency(const std::vector<fs::path>& weights, const 
       for (const cv::Mat& image : images)
         if (const double time = time_detection(detectors[i], image); round > 0) times[i].push_back(time);
   std::vector<double> medians(times.size());
-  std::ranges::transform(times, medians.begin(), median);
+  std::ranges::transform(times, medians.begin(), metrics::median);
   return medians;
 }
 
-}  // namespace floret
+}  // namespace floret::eval

@@ -2,7 +2,7 @@
 
 #include <floret/detector.hpp>
 
-namespace floret {
+namespace floret::eval {
 
 struct LatencySummary {
   std::string runtime;
@@ -20,4 +20,4 @@ LatencySummary measure_latency(const std::filesystem::path& weights, const Detec
 std::vector<double> compare_latency(const std::vector<std::filesystem::path>& weights, const DetectorOptions& options,
                                     const std::filesystem::path& data);
 
-}  // namespace floret
+}  // namespace floret::eval

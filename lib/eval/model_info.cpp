@@ -2,7 +2,7 @@
 
 #include "nn/weights.hpp"
 
-namespace floret {
+namespace floret::eval {
 namespace {
 
 ModelInfo describe_network(nn::Network& network, cv::Size input_size) {
@@ -34,4 +34,4 @@ ModelInfo describe_weights(const fs::path& file, std::optional<cv::Size> input_s
   return info;
 }
 
-}  // namespace floret
+}  // namespace floret::eval

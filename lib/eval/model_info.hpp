@@ -6,7 +6,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::eval {
 
 struct ModelInfo {
   struct Layer {
@@ -28,4 +28,4 @@ ModelInfo describe_model(const ModelConfig& model, cv::Size input_size);
 /// The input size is by default that of training.
 ModelInfo describe_weights(const fs::path& file, std::optional<cv::Size> input_size);
 
-}  // namespace floret
+}  // namespace floret::eval

@@ -5,7 +5,7 @@
 #include "ops/recorder.hpp"
 #include "plan/passes.hpp"
 
-namespace floret {
+namespace floret::eval {
 
 ops::RecordedPlan trace_network(nn::Network& network, cv::Size size, at::Device device) {
   const at::NoGradGuard no_gradient;
@@ -76,4 +76,4 @@ std::vector<Tensor> run_plan(const ops::RecordedPlan& plan, const Tensor& input,
   return take(plan.outputs);
 }
 
-}  // namespace floret
+}  // namespace floret::eval

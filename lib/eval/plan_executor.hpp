@@ -7,7 +7,7 @@
 #include "nn/network.hpp"
 #include "ops/recorded_plan.hpp"
 
-namespace floret {
+namespace floret::eval {
 
 /// The fused plan from one image of that size to the head's maps. It refers to the network, which is in evaluation
 /// mode on `device`, for the blocks that it runs whole.
@@ -20,4 +20,4 @@ Tensor run_node(const ops::RecordedPlan& plan, const plan::Node& node, const std
 std::vector<Tensor> run_plan(const ops::RecordedPlan& plan, const Tensor& input,
                              const std::function<void(int, const Tensor&)>& observe = {});
 
-}  // namespace floret
+}  // namespace floret::eval

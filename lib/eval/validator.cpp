@@ -4,7 +4,7 @@
 
 #include "core/log.hpp"
 
-namespace floret {
+namespace floret::eval {
 namespace {
 
 constexpr int ultralytics_batch = 32;  // twice its training batch; the grouping affects the padding, and so the scores
@@ -15,15 +15,16 @@ constexpr int detections_per_label = 3;
 
 cv::Size square_of(cv::Size size) { return {std::max(size.width, size.height), std::max(size.width, size.height)}; }
 
-Shrink shrink_for(cv::Size input_size, const nn::Family& family, bool as_ultralytics) {
-  if (!as_ultralytics) return {Shrink::letterboxed, input_size};
-  return {family.upstream.val_shrinks_by_area ? Shrink::stored_by_area : Shrink::stored, square_of(input_size)};
+dataset::Shrink shrink_for(cv::Size input_size, const nn::Family& family, bool as_ultralytics) {
+  if (!as_ultralytics) return {dataset::Shrink::letterboxed, input_size};
+  return {family.upstream.val_shrinks_by_area ? dataset::Shrink::stored_by_area : dataset::Shrink::stored,
+          square_of(input_size)};
 }
 
 }  // namespace
 
-Validator::Validator(ValidationOptions options, ImageCache& cache, const std::string& split, cv::Size input_size,
-                     const nn::Family& family)
+Validator::Validator(ValidationOptions options, dataset::ImageCache& cache, const std::string& split,
+                     cv::Size input_size, const nn::Family& family)
     : options_(std::move(options)),
       input_size_(input_size),
       as_ultralytics_(options_.ap == "ultralytics"),
@@ -43,18 +44,18 @@ Validator::Validator(ValidationOptions options, ImageCache& cache, const std::st
                             nms_.max_detections, most_labels));
 }
 
-std::vector<Letterbox> Validator::letterboxes() const {
+std::vector<image::Letterbox> Validator::letterboxes() const {
   std::vector<cv::Size> sources(images_.count());
-  std::vector<Letterbox> fits(images_.count());
+  std::vector<image::Letterbox> fits(images_.count());
   for (std::size_t i = 0; i < images_.count(); ++i) {
     sources[i] = images_.source_size(i);
-    fits[i] = fit_letterbox(sources[i], input_size_, true);
+    fits[i] = image::fit_letterbox(sources[i], input_size_, true);
   }
   if (!as_ultralytics_) return fits;
 
-  for (const RectBatch& batch : rect_batches(sources, square_of(input_size_).width, ultralytics_batch)) {
+  for (const image::RectBatch& batch : image::rect_batches(sources, square_of(input_size_).width, ultralytics_batch)) {
     for (const int i : batch.images) {
-      fits[i] = fit_letterbox(images_.size(i), batch.input, false, false);
+      fits[i] = image::fit_letterbox(images_.size(i), batch.input, false, false);
       const cv::Size content = fits[i].content.size();
       fits[i].source = sources[i];
       fits[i].scale = {double(content.width) / sources[i].width, double(content.height) / sources[i].height};
@@ -64,7 +65,7 @@ std::vector<Letterbox> Validator::letterboxes() const {
 }
 
 Validation Validator::run(Engine engine) const {
-  const std::vector<Letterbox> fits = letterboxes();
+  const std::vector<image::Letterbox> fits = letterboxes();
   std::map<std::pair<int, int>, std::vector<int>> by_input;
   for (int i = 0; i < std::ssize(fits); ++i) by_input[{fits[i].input.width, fits[i].input.height}].push_back(i);
 
@@ -87,7 +88,8 @@ Validation Validator::run(Engine engine) const {
   return scored(std::move(results));
 }
 
-Validation Validator::run(const nn::Weights& weights, const Runtime& runtime, nn::ActivationRanges int8_ranges) const {
+Validation Validator::run(const nn::Weights& weights, const device::Runtime& runtime,
+                          nn::ActivationRanges int8_ranges) const {
   const auto network = weights.build(runtime.device);
   return run({*network, runtime, std::move(int8_ranges)});
 }
@@ -109,9 +111,9 @@ Validation Validator::judge(std::vector<std::vector<Detection>> detections) cons
 }
 
 Validation Validator::scored(std::vector<ImageResult> results) const {
-  Scores scores = score_detections(results, classes_, as_ultralytics_ ? ApMethod::ultralytics : ApMethod::coco,
-                                   options_.confidence);
+  Scores scores = metrics::score_detections(results, classes_, as_ultralytics_ ? ApMethod::ultralytics : ApMethod::coco,
+                                            options_.confidence);
   return {std::move(results), std::move(scores)};
 }
 
-}  // namespace floret
+}  // namespace floret::eval

@@ -6,7 +6,7 @@
 #include "eval/engine.hpp"
 #include "metrics/scores.hpp"
 
-namespace floret {
+namespace floret::eval {
 
 struct Validation {
   std::vector<ImageResult> results;
@@ -17,19 +17,20 @@ struct Validation {
 class Validator {
  public:
   /// `cache` must outlive it, and be decoded before anything is scored.
-  Validator(ValidationOptions options, ImageCache& cache, const std::string& split, cv::Size input_size,
+  Validator(ValidationOptions options, dataset::ImageCache& cache, const std::string& split, cv::Size input_size,
             const nn::Family& family);
 
   Validation run(Engine engine) const;
-  Validation run(const nn::Weights& weights, const Runtime& runtime, nn::ActivationRanges int8_ranges = {}) const;
+  Validation run(const nn::Weights& weights, const device::Runtime& runtime,
+                 nn::ActivationRanges int8_ranges = {}) const;
   /// Another program's detections for each image, under the same least score, cap and clipping.
   Validation judge(std::vector<std::vector<Detection>> detections) const;
 
-  const ImageStore& images() const { return images_; }
+  const dataset::ImageStore& images() const { return images_; }
   int max_detections() const { return nms_.max_detections; }
 
  private:
-  std::vector<Letterbox> letterboxes() const;
+  std::vector<image::Letterbox> letterboxes() const;
   Validation scored(std::vector<ImageResult> results) const;
 
   ValidationOptions options_;
@@ -37,8 +38,8 @@ class Validator {
   bool as_ultralytics_;
   bool clips_boxes_;
   int classes_;
-  const ImageStore& images_;
-  NmsOptions nms_;
+  const dataset::ImageStore& images_;
+  runtime::NmsOptions nms_;
 };
 
-}  // namespace floret
+}  // namespace floret::eval

@@ -4,25 +4,26 @@
 #include "eval/plan_executor.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::exporting {
 
 nn::ActivationRanges measure_ranges(const nn::Weights& weights, const std::vector<fs::path>& images) {
   const at::NoGradGuard no_gradient;
-  const PathScope path(Path::tuned);
+  const device::PathScope path(device::Path::tuned);
   const auto network = weights.build();
-  ops::RecordedPlan plan = trace_network(*network, weights.input_size, at::kCPU);
+  ops::RecordedPlan plan = eval::trace_network(*network, weights.input_size, at::kCPU);
   plan.load(at::kCPU, at::kFloat);
   nn::ActivationRanges ranges;
   Progress progress("calibrating", images.size(), "images");
   for (const fs::path& file : images) {
-    const cv::Mat image = read_image(file);
-    const FittedImage fitted{image, fit_letterbox(image.size(), weights.input_size, true)};
+    const cv::Mat image = image::read_image(file);
+    const eval::FittedImage fitted{image, image::fit_letterbox(image.size(), weights.input_size, true)};
     nn::ActivationRanges seen;  // values that share a name, such as a map and its halves, share a range
-    run_plan(plan, ops::input_from_bytes(letterboxed({&fitted, 1}), at::kFloat), [&](int value, const Tensor& map) {
-      const auto [low, high] = at::aminmax(ops::to_nhwc(map));
-      auto& range = seen[plan.values[value].name];
-      range = {std::min(range[0], low.item<float>()), std::max(range[1], high.item<float>())};
-    });
+    eval::run_plan(plan, ops::input_from_bytes(eval::letterboxed({&fitted, 1}), at::kFloat),
+                   [&](int value, const Tensor& map) {
+                     const auto [low, high] = at::aminmax(ops::to_nhwc(map));
+                     auto& range = seen[plan.values[value].name];
+                     range = {std::min(range[0], low.item<float>()), std::max(range[1], high.item<float>())};
+                   });
     for (const auto& [name, range] : seen)
       for (const int end : {0, 1}) ranges[name][end] += range[end] / images.size();
     progress.advance();
@@ -30,4 +31,4 @@ nn::ActivationRanges measure_ranges(const nn::Weights& weights, const std::vecto
   return ranges;
 }
 
-}  // namespace floret
+}  // namespace floret::exporting

@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 #include "device/runtime_settings.hpp"
-#include "eval/validation.hpp"
+#include "eval/model_classes.hpp"
 #include "eval/validator.hpp"
 #include "export/calibration.hpp"
 #include "export/onnx/writer.hpp"
@@ -24,20 +24,20 @@ nn::Weights weights_to_export(const fs::path& file, const fs::path& target, Expo
 
 SettingTable ExportOptions::settings() {
   SettingTable table;
-  declare_input_size(table, "export.imgsz", input_size);
+  image::declare_input_size(table, "export.imgsz", input_size);
   table.add("export.batch", batch, {1, 4096}, "batch size of an ONNX model; auto leaves it dynamic");
   table.add("export.free_size", free_size, "an ONNX model takes any height and width that are multiples of 32");
   table.add("export.output", output, {"ultralytics", "yolov5"}, "whose layout the output of YOLOv5's ONNX model has");
   table.add("export.half", half, "store a safetensors file's tensors in fp16");
   table.add("export.calibration_images", calibration_images, {1}, "most training images that int8 is calibrated on");
-  declare_threads(table, threads);
+  device::declare_threads(table, threads);
   return table;
 }
 
 void export_onnx(const fs::path& weights, const fs::path& target, const ExportOptions& options) {
   if (options.half) reject("an ONNX model is written in fp32; its runtime chooses the precision");
-  if constexpr (onnx::is_built)
-    write_file(target, onnx::serialise_model(weights_to_export(weights, target, options), options));
+  if constexpr (exporting::onnx::is_built)
+    write_file(target, exporting::onnx::serialise_model(weights_to_export(weights, target, options), options));
   else
     reject("this floret was built without ONNX's library, which ONNX export needs");
 }
@@ -55,20 +55,22 @@ void export_safetensors(const fs::path& weights, const fs::path& target, const E
 Int8Summary export_int8(const fs::path& weights, const fs::path& data, const fs::path& target,
                         const ExportOptions& options) {
   if (options.half) reject("an int8 file keeps its weights in fp32, and rounds them once as it is loaded");
-  const Runtime runtime = choose_runtime({.device = "cpu", .threads = options.threads}, Use::inference);
-  if (!has_cpu_backend(runtime)) reject("this floret was built without oneDNN, which int8 needs");
+  const device::Runtime runtime =
+      device::choose_runtime({.device = "cpu", .threads = options.threads}, device::Use::inference);
+  if (!eval::has_cpu_backend(runtime)) reject("this floret was built without oneDNN, which int8 needs");
   nn::Weights contents = weights_to_export(weights, target, options);
-  const std::vector<Sample> samples = read_dataset(data, {"train"}).splits.at("train");
+  const std::vector<dataset::Sample> samples = dataset::read_dataset(data, {"train"}).splits.at("train");
   const ValidationOptions rules{.iou = contents.iou};
-  ImageCache cache(with_model_classes(read_dataset(data, {"val"}), contents.names), rules.cache_gb);
-  const Validator validator(rules, cache, "val", contents.input_size, nn::family_of(contents.model));
+  dataset::ImageCache cache(eval::with_model_classes(dataset::read_dataset(data, {"val"}), contents.names),
+                            rules.cache_gb);
+  const eval::Validator validator(rules, cache, "val", contents.input_size, nn::family_of(contents.model));
   cache.decode();
 
   Int8Summary summary{.floating = validator.run(contents, {.device = at::kCPU, .type = at::kFloat}).scores,
                       .calibration_images = std::min<int>(options.calibration_images, samples.size())};
   std::vector<fs::path> images(summary.calibration_images);
   for (std::size_t i = 0; i < images.size(); ++i) images[i] = samples[i * samples.size() / images.size()].image;
-  contents.int8_ranges = measure_ranges(contents, images);
+  contents.int8_ranges = exporting::measure_ranges(contents, images);
   contents.write(target);
   summary.int8 = validator.run(contents, runtime, contents.int8_ranges).scores;
   return summary;

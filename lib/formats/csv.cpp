@@ -6,7 +6,7 @@
 #include "core/error.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::formats {
 namespace {
 
 char csv_separator(const std::vector<std::string_view>& lines) {
@@ -75,4 +75,4 @@ std::string csv_text(std::string_view text) {
   return field + '"';
 }
 
-}  // namespace floret
+}  // namespace floret::formats

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace floret {
+namespace floret::formats {
 
 struct CsvRow {
   int line = 0;  ///< Where it starts, from 1
@@ -23,4 +23,4 @@ std::vector<CsvRow> parse_csv(std::string_view text);
 /// `text` as one field that a spreadsheet shows as text: it is quoted, and what could start a formula follows a '.
 std::string csv_text(std::string_view text);
 
-}  // namespace floret
+}  // namespace floret::formats

@@ -5,7 +5,7 @@
 #include "core/limits.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::formats {
 namespace {
 
 /// `ancestors` stops a link that leads back up the tree.
@@ -86,4 +86,4 @@ bool lies_in(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-}  // namespace floret
+}  // namespace floret::formats

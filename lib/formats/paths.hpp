@@ -5,7 +5,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::formats {
 
 /// The files in and below `folder`, sorted, following links. Hidden files and archivers' clutter are left out.
 std::vector<fs::path> list_files(const fs::path& folder);
@@ -36,4 +36,4 @@ std::vector<SoughtPlace> places_to_seek(const fs::path& path, const fs::path& fo
 /// Whether `path` is `folder` or lies below it, going by their names.
 bool lies_in(const fs::path& path, const fs::path& folder);
 
-}  // namespace floret
+}  // namespace floret::formats

@@ -9,7 +9,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 
-namespace floret {
+namespace floret::formats {
 namespace {
 
 using Kind = Pickled::Kind;
@@ -202,4 +202,4 @@ std::int64_t Pickled::integer() const {
 
 Pickle::Pickle(std::string_view bytes) : root_(Unpickler(bytes, values_).run()) {}
 
-}  // namespace floret
+}  // namespace floret::formats

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace floret {
+namespace floret::formats {
 
 /// One value of a Python pickle. A call or an instance is only a record of what the pickle asked for: nothing that it
 /// names is looked up or run.
@@ -45,4 +45,4 @@ class Pickle {
   const Pickled* root_;
 };
 
-}  // namespace floret
+}  // namespace floret::formats

@@ -8,7 +8,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 
-namespace floret {
+namespace floret::formats {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
@@ -80,4 +80,4 @@ std::string serialise(const Safetensors& contents) {
   return bytes;
 }
 
-}  // namespace floret
+}  // namespace floret::formats

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace floret {
+namespace floret::formats {
 
 /// The contents of a safetensors file (https://huggingface.co/docs/safetensors). It does not own the tensors' bytes.
 struct Safetensors {
@@ -25,4 +25,4 @@ Safetensors parse_safetensors(std::string_view bytes);
 
 std::string serialise(const Safetensors& contents);
 
-}  // namespace floret
+}  // namespace floret::formats

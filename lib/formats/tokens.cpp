@@ -8,7 +8,7 @@
 
 #include "core/text.hpp"
 
-namespace floret {
+namespace floret::formats {
 
 std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;
@@ -70,4 +70,4 @@ std::string excerpt(std::string_view text) {
   return fmt::format("'{}{}'", printable(text.substr(0, shown)), text.size() > shown ? "..." : "");
 }
 
-}  // namespace floret
+}  // namespace floret::formats

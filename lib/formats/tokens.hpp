@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace floret {
+namespace floret::formats {
 
 /// Lines end in LF, CRLF or CR. Blank lines are kept, so an index gives the line number.
 std::vector<std::string_view> lines_of(std::string_view text);
@@ -29,4 +29,4 @@ std::optional<double> decimal_number(std::string_view word);
 /// The start of `text` in quotes, for a message.
 std::string excerpt(std::string_view text);
 
-}  // namespace floret
+}  // namespace floret::formats

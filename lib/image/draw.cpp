@@ -5,7 +5,7 @@
 
 #include <array>
 
-namespace floret {
+namespace floret::image {
 
 cv::Scalar class_colour(int class_id) {
   static const std::array<cv::Scalar, 6> colours{
@@ -35,4 +35,4 @@ void draw_detections(const cv::Mat& canvas, const std::vector<Detection>& detect
   }
 }
 
-}  // namespace floret
+}  // namespace floret::image

@@ -7,7 +7,7 @@
 
 #include "core/box.hpp"
 
-namespace floret {
+namespace floret::image {
 
 /// In BGR, chosen to stand out from foliage.
 cv::Scalar class_colour(int class_id);
@@ -20,4 +20,4 @@ void draw_text(const cv::Mat& canvas, const std::string& text, cv::Point baselin
 void draw_detections(const cv::Mat& canvas, const std::vector<Detection>& detections,
                      const std::vector<std::string>& names);
 
-}  // namespace floret
+}  // namespace floret::image

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <limits>
 
-namespace floret {
+namespace floret::image {
 namespace {
 
 /// Integers at any offset; bytes past the end read as zero.
@@ -186,4 +186,4 @@ ImageHeader read_image_header(std::string_view bytes) {
   return {};
 }
 
-}  // namespace floret
+}  // namespace floret::image

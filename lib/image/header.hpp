@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace floret {
+namespace floret::image {
 
 /// What an image file's structure shows without decoding it.
 struct ImageHeader {
@@ -19,4 +19,4 @@ struct ImageHeader {
 /// allocates the pixels, and it fills the missing part of a JPEG with grey.
 ImageHeader read_image_header(std::string_view bytes);
 
-}  // namespace floret
+}  // namespace floret::image

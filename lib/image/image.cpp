@@ -12,7 +12,7 @@
 #include "image/jpeg.hpp"
 #include "image/orientation.hpp"
 
-namespace floret {
+namespace floret::image {
 namespace {
 
 cv::Mat decode_by_opencv(std::string& bytes, int flags) {
@@ -96,20 +96,20 @@ void write_image(const fs::path& file, const cv::Mat& image) {
 bool is_image_file(const fs::path& file) {
   constexpr std::array<std::string_view, 9> extensions{".jpg", ".jpeg", ".jfif", ".mpo", ".png",
                                                        ".bmp", ".tif",  ".tiff", ".webp"};
-  return std::ranges::count(extensions, extension_of(file)) != 0 && !file.filename().string().starts_with('.');
+  return std::ranges::count(extensions, formats::extension_of(file)) != 0 && !file.filename().string().starts_with('.');
 }
 
 bool is_unsupported_image(const fs::path& file) {
   constexpr std::array<std::string_view, 19> extensions{".heic", ".heif", ".avif", ".gif", ".jp2", ".jxl", ".pfm",
                                                         ".ppm",  ".pgm",  ".pnm",  ".exr", ".dng", ".cr2", ".cr3",
                                                         ".nef",  ".arw",  ".orf",  ".raf", ".rw2"};
-  return std::ranges::count(extensions, extension_of(file)) != 0;
+  return std::ranges::count(extensions, formats::extension_of(file)) != 0;
 }
 
 std::vector<fs::path> list_images(const fs::path& folder) {
-  std::vector<fs::path> files = list_files(folder);
+  std::vector<fs::path> files = formats::list_files(folder);
   std::erase_if(files, [](const fs::path& file) { return !is_image_file(file); });
   return files;
 }
 
-}  // namespace floret
+}  // namespace floret::image

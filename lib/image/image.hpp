@@ -6,7 +6,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::image {
 
 /// The image as 8-bit BGR, turned upright by its EXIF orientation. Throws InputError if it is empty, truncated or
 /// damaged, or if the file does not say how its values become colours.
@@ -32,4 +32,4 @@ bool is_unsupported_image(const fs::path& file);
 /// The images in and below `folder`, sorted.
 std::vector<fs::path> list_images(const fs::path& folder);
 
-}  // namespace floret
+}  // namespace floret::image

@@ -14,7 +14,7 @@
 
 #include "core/error.hpp"
 
-namespace floret {
+namespace floret::image {
 namespace {
 
 /// Webcams leave a few stray bytes after sound data. A decoder that lost its place leaves more: the rest of the
@@ -106,7 +106,7 @@ class JpegDecoder {
 
 cv::Mat decode_jpeg(std::string_view bytes) { return JpegDecoder(bytes).decode(); }
 
-}  // namespace floret
+}  // namespace floret::image
 #else
 cv::Mat floret::decode_jpeg(std::string_view) { return {}; }
 #endif

@@ -11,7 +11,7 @@
 #include "core/json.hpp"
 #include "image/padding.hpp"
 
-namespace floret {
+namespace floret::image {
 namespace {
 
 double fitting_scale(cv::Size source, cv::Size limit) {
@@ -94,4 +94,4 @@ std::vector<RectBatch> rect_batches(const std::vector<cv::Size>& sources, int lo
   return batches;
 }
 
-}  // namespace floret
+}  // namespace floret::image

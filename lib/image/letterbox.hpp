@@ -9,7 +9,7 @@
 
 #include "core/box.hpp"
 
-namespace floret {
+namespace floret::image {
 
 /// The coarsest stride: both sides of a network's input are multiples of it.
 inline constexpr int input_multiple = 32;
@@ -47,4 +47,4 @@ struct RectBatch {
 };
 std::vector<RectBatch> rect_batches(const std::vector<cv::Size>& sources, int long_side, int batch);
 
-}  // namespace floret
+}  // namespace floret::image

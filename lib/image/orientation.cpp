@@ -2,7 +2,7 @@
 
 #include <opencv2/core.hpp>
 
-namespace floret {
+namespace floret::image {
 namespace {
 
 // After swapping the sides where needed, every orientation is a mirroring in none, one or both of the axes.
@@ -26,4 +26,4 @@ cv::Point2d upright_point(cv::Point2d stored, int orientation) {
   return point;
 }
 
-}  // namespace floret
+}  // namespace floret::image

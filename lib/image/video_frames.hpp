@@ -6,7 +6,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::image {
 
 enum class VideoFrames { stored, decodable };
 
@@ -19,4 +19,4 @@ inline int count_frames(const fs::path& file, VideoFrames kind) {
   return count;
 }
 
-}  // namespace floret
+}  // namespace floret::image

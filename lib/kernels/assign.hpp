@@ -9,7 +9,7 @@
 #include "kernels/box_logits.hpp"
 #include "kernels/rank_key.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 inline constexpr int claims_per_label = 10;
 
@@ -226,4 +226,4 @@ struct WeighClaims {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

@@ -5,7 +5,7 @@
 
 #include "kernels/run.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 /// The rows of the table that normalises: z = scale · x + shift.
 enum NormRow { norm_scale, norm_shift, norm_mean, norm_inverse_deviation, norm_rows };
@@ -117,4 +117,4 @@ struct NormInputGradient {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

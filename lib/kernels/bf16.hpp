@@ -10,7 +10,7 @@
 
 #include "core/simd.hpp"
 
-namespace floret {
+namespace floret::kernels {
 
 template <class To, class From>
 FLORET_KERNEL To same_bits(From from) {
@@ -50,4 +50,4 @@ using NativeFp16 = _Float16;
 FLORET_KERNEL float widened(Fp16 value) { return same_bits<NativeFp16>(value); }
 FLORET_KERNEL void put(Fp16& place, float value) { place = same_bits<Fp16>(static_cast<NativeFp16>(value)); }
 
-}  // namespace floret
+}  // namespace floret::kernels

@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <functional>
 
-namespace floret::ops {
+namespace floret::kernels {
 
 inline constexpr int most_sorted_keys = 512;
 
@@ -44,4 +44,4 @@ struct SerialBlock {
   static void sort_descending(std::uint64_t* keys, int count) { std::sort(keys, keys + count, std::greater{}); }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

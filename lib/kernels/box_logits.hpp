@@ -4,7 +4,7 @@
 
 #include "kernels/bf16.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 /// The softmax over the bins of one side of a YOLOv8 box. Bin k stands for a distance of k cells.
 template <class T>
@@ -43,4 +43,4 @@ FLORET_KERNEL Corners box_from_logits(const T* logits, int bins, float x, float 
   return {x - side(0), y - side(1), x + side(2), y + side(3)};
 }
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

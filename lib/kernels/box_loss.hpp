@@ -6,7 +6,7 @@
 
 #include "kernels/dual.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 enum class BoxLossKind { ciou, eiou, siou, wiou1 };
 
@@ -31,8 +31,8 @@ struct Axis {
     size = exact_size + added;
     exact_target_size = target_high - target_low;
     target_size = exact_target_size + added;
-    enclosing = maximum(high, target_high) - minimum(low, target_low);
-    common = at_least(minimum(high, target_high) - maximum(low, target_low), 0);
+    enclosing = dual::maximum(high, target_high) - dual::minimum(low, target_low);
+    common = dual::at_least(dual::minimum(high, target_high) - dual::maximum(low, target_low), 0);
     offset = (target_low + target_high - low - high) / 2;
   }
 };
@@ -41,8 +41,8 @@ struct Pair {
   Axis x, y;
 
   FLORET_KERNEL Dual intersection() const { return x.common * y.common; }
-  FLORET_KERNEL Dual distance_squared() const { return square(x.offset) + square(y.offset); }
-  FLORET_KERNEL Dual diagonal_squared() const { return square(x.enclosing) + square(y.enclosing); }
+  FLORET_KERNEL Dual distance_squared() const { return dual::square(x.offset) + dual::square(y.offset); }
+  FLORET_KERNEL Dual diagonal_squared() const { return dual::square(x.enclosing) + dual::square(y.enclosing); }
 
   FLORET_KERNEL Dual iou() const {
     return intersection() / (x.size * y.size + x.target_size * y.target_size - intersection() + eps);
@@ -50,38 +50,41 @@ struct Pair {
 
   FLORET_KERNEL Dual exact_iou() const {
     const Dual either = x.exact_size * y.exact_size + x.exact_target_size * y.exact_target_size - intersection();
-    return intersection() / at_least(either, 1e-12F);
+    return intersection() / dual::at_least(either, 1e-12F);
   }
 
   FLORET_KERNEL Dual diou() const { return 1 - iou() + distance_squared() / (diagonal_squared() + eps); }
 
   FLORET_KERNEL Dual ciou() const {
     constexpr float four_over_pi_squared = 0.405284735F;
-    const Dual v = four_over_pi_squared * square(atanf(x.target_size / y.target_size) - atan(x.size / y.size));
+    const Dual v =
+        four_over_pi_squared * dual::square(atanf(x.target_size / y.target_size) - dual::atan(x.size / y.size));
     const float alpha = v.value / (v.value - iou().value + (1 + eps));
     return diou() + v * alpha;
   }
 
   FLORET_KERNEL Dual eiou() const {
-    const auto size_term = [](const Axis& a) { return square(a.size - a.target_size) / (square(a.enclosing) + eps); };
+    const auto size_term = [](const Axis& a) {
+      return dual::square(a.size - a.target_size) / (dual::square(a.enclosing) + eps);
+    };
     return diou() + (size_term(x) + size_term(y));
   }
 
   FLORET_KERNEL Dual siou() const {
     const Dual dx = x.offset + eps;
     const Dual dy = y.offset + eps;
-    const Dual minus_gamma = 2 * abs(dx * dy) / at_least(square(dx) + square(dy), 1e-18F) - 2;
-    const Dual distance =
-        2 - (exp(minus_gamma * square(dx / x.enclosing)) + exp(minus_gamma * square(dy / y.enclosing)));
+    const Dual minus_gamma = 2 * dual::abs(dx * dy) / dual::at_least(dual::square(dx) + dual::square(dy), 1e-18F) - 2;
+    const Dual distance = 2 - (dual::exp(minus_gamma * dual::square(dx / x.enclosing)) +
+                               dual::exp(minus_gamma * dual::square(dy / y.enclosing)));
     const auto shape_term = [](const Axis& a) {
-      const Dual mismatch = abs(a.size - a.target_size) / maximum(a.size, a.target_size);
-      return square(square(1 - exp(0 - mismatch)));
+      const Dual mismatch = dual::abs(a.size - a.target_size) / dual::maximum(a.size, a.target_size);
+      return dual::square(dual::square(1 - dual::exp(0 - mismatch)));
     };
     return 1 - iou() + (distance + (shape_term(x) + shape_term(y))) / 2;
   }
 
   FLORET_KERNEL Dual wiou1() const {
-    return (1 - exact_iou()) * exp(distance_squared() / greater(diagonal_squared().value, 1e-12F));
+    return (1 - exact_iou()) * dual::exp(distance_squared() / greater(diagonal_squared().value, 1e-12F));
   }
 
   FLORET_KERNEL Dual loss(BoxLossKind kind) const {
@@ -117,4 +120,4 @@ struct BoxLossAndGradient {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

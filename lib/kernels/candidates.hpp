@@ -8,7 +8,7 @@
 #include "kernels/block.hpp"
 #include "kernels/visits.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 /// What may change from one replay to the next.
 struct DetectionLimits {
@@ -256,4 +256,4 @@ struct RankCandidates {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/run.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 /// An item is a pixel. It writes y = x · gate, and y's greatest and mean value over the channels.
 template <class T, class At>
@@ -55,4 +55,4 @@ struct GateGradient {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

@@ -7,7 +7,7 @@
 
 #include "core/simd.hpp"
 
-namespace floret::ops::dual {
+namespace floret::kernels::dual {
 
 /// A value, and its derivatives by the four corners of a box.
 struct Dual {
@@ -62,4 +62,4 @@ FLORET_KERNEL Dual minimum(const Dual& a, const Dual& b) {
   return a.value > b.value ? b : a;
 }
 
-}  // namespace floret::ops::dual
+}  // namespace floret::kernels::dual

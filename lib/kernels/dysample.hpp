@@ -4,7 +4,7 @@
 
 #include "kernels/run.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 /// An output pixel's place between four input pixels, for a run of channels within one group.
 struct SamplePoint {
@@ -121,4 +121,4 @@ struct ResampleOffsetGradient {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

@@ -5,7 +5,7 @@
 
 #include "kernels/visits.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 template <class T>
 struct EmaInputSums {
@@ -180,4 +180,4 @@ struct EmaInputGradients {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

@@ -7,7 +7,7 @@
 #include "image/padding.hpp"
 #include "kernels/bf16.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 /// cuDNN's tensor-core kernels do not take three channels, so it would otherwise add the fourth in a pass of its own.
 inline constexpr int padded_input_channels = 4;
@@ -89,7 +89,7 @@ struct LetterboxPixels {
     const int x = static_cast<int>(pixel % width) - fit.x.start;
     const int y = static_cast<int>(pixel / width % height) - fit.y.start;
     if (x < 0 || x >= fit.x.length || y < 0 || y >= fit.y.length)
-      return input.set(item, padding_grey, padding_grey, padding_grey);
+      return input.set(item, image::padding_grey, image::padding_grey, image::padding_grey);
 
     const LinearTaps columns(fit.x, x);
     const LinearTaps rows(fit.y, y);
@@ -109,4 +109,4 @@ struct LetterboxPixels {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

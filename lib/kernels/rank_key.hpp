@@ -2,7 +2,7 @@
 
 #include "kernels/bf16.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 /// A score above zero and an index in one number. The greater key has the higher score or, in a tie, the lower index.
 /// No two are equal, so their order does not depend on how they were found. Zero stands for none.
@@ -16,4 +16,4 @@ FLORET_KERNEL float score_in(RankKey key) { return same_bits<float>(static_cast<
 
 FLORET_KERNEL int index_in(RankKey key) { return static_cast<int>(~static_cast<std::uint32_t>(key)); }
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

@@ -7,7 +7,7 @@
 
 #include "kernels/sigmoid.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 inline constexpr int run_length = 8;
 
@@ -148,4 +148,4 @@ struct ChannelTable {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

@@ -7,7 +7,7 @@
 
 #include "kernels/visits.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 inline constexpr int most_destinations = 4;
 
@@ -96,4 +96,4 @@ struct Pooled {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

@@ -4,7 +4,7 @@
 
 #include "kernels/bf16.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 /// In a form that vectorises: exp(-z) = 2^n exp(r), with a polynomial for |r| ≤ ln(2) / 2. It is within 3e-7, or within
 /// 1e-4 for a result that is to be stored as a 16-bit `T`.
@@ -24,4 +24,4 @@ FLORET_KERNEL float sigmoid(float z) {
 #endif
 }
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

@@ -4,7 +4,7 @@
 
 #include "kernels/assign.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 /// One side of a slot's box, in cells of its level.
 template <class T>
@@ -96,4 +96,4 @@ struct SlotGradients {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

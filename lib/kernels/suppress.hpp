@@ -4,7 +4,7 @@
 
 #include "kernels/candidates.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 /// Greedy non-maximum suppression of ranked candidates. A block is an image. It takes them a tile at a time: all pairs
 /// are compared at once, and only the walk through the resulting bits is serial.
@@ -90,4 +90,4 @@ struct Suppress {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

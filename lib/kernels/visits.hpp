@@ -5,7 +5,7 @@
 
 #include "kernels/run.hpp"
 
-namespace floret::ops {
+namespace floret::kernels {
 
 struct MapShape {
   int height, width, channels;
@@ -179,4 +179,4 @@ struct TotalParts {
   }
 };
 
-}  // namespace floret::ops
+}  // namespace floret::kernels

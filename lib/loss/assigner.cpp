@@ -6,7 +6,7 @@
 namespace floret::loss {
 namespace {
 
-using ops::claims_per_label;
+using kernels::claims_per_label;
 using ops::elements;
 
 /// Scores every label against every cell.
@@ -77,26 +77,26 @@ Assignment assign_tuned(const nn::RawOutput& raw, const Tensor& labels) {
   const int count = labels.size(1);
   const int slot_count = count * claims_per_label;
   const Tensor claims = ops::room_for<int>(batch * slot_count, device);
-  const Tensor outcomes = ops::room_for<ops::ClaimOutcome>(batch * slot_count, device);
+  const Tensor outcomes = ops::room_for<kernels::ClaimOutcome>(batch * slot_count, device);
   const auto by_slot = [&](at::ScalarType type) {
     return at::empty({batch, slot_count}, labels.options().dtype(type));
   };
   Assignment assignment{by_slot(at::kLong), by_slot(at::kLong), by_slot(at::kFloat)};
-  const ops::AssignedSlots slots{elements<std::int64_t>(assignment.cells), elements<std::int64_t>(assignment.labels),
-                                 elements<float>(assignment.weights)};
-  const auto* rows = elements<const ops::AssignLabel>(labels);
+  const kernels::AssignedSlots slots{elements<std::int64_t>(assignment.cells),
+                                     elements<std::int64_t>(assignment.labels), elements<float>(assignment.weights)};
+  const auto* rows = elements<const kernels::AssignLabel>(labels);
 
   ops::with_element_type(box_logits, [&]<class T>(T) {
-    const ops::Predictions<T> predictions = predictions_in<T>(box_logits, class_logits);
-    const int shares = device.is_cuda() ? ops::ClaimCells<T>::threads : 1;
+    const kernels::Predictions<T> predictions = predictions_in<T>(box_logits, class_logits);
+    const int shares = device.is_cuda() ? kernels::ClaimCells<T>::threads : 1;
     ops::launch_blocks(device, batch * count,
-                       ops::ClaimCells<T>{predictions, raw.grid, rows, count, shares, elements<int>(claims)});
+                       kernels::ClaimCells<T>{predictions, raw.grid, rows, count, shares, elements<int>(claims)});
     ops::launch(device, batch, slot_count,
-                ops::ResolveClaims<T>{predictions, raw.grid, rows, count, elements<int>(claims),
-                                      elements<ops::ClaimOutcome>(outcomes), slots});
+                kernels::ResolveClaims<T>{predictions, raw.grid, rows, count, elements<int>(claims),
+                                          elements<kernels::ClaimOutcome>(outcomes), slots});
   });
   ops::launch_blocks(device, batch * count,
-                     ops::WeighClaims{rows, elements<ops::ClaimOutcome>(outcomes), count, slots});
+                     kernels::WeighClaims{rows, elements<kernels::ClaimOutcome>(outcomes), count, slots});
   return assignment;
 }
 
@@ -104,7 +104,7 @@ Assignment assign_tuned(const nn::RawOutput& raw, const Tensor& labels) {
 
 Assignment assign_cells(const nn::RawOutput& raw, const Tensor& labels, const Tensor& points) {
   const at::NoGradGuard no_gradient;
-  if (PathScope::current() == Path::plain) return assign_plain(raw, labels, points);
+  if (device::PathScope::current() == device::Path::plain) return assign_plain(raw, labels, points);
   return assign_tuned(raw, labels.contiguous());
 }
 

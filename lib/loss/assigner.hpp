@@ -16,7 +16,7 @@ Assignment assign_cells(const nn::RawOutput& raw, const Tensor& labels, const Te
 
 /// The head's two packed outputs, as kernels take them.
 template <class T>
-ops::Predictions<T> predictions_in(const Tensor& box_logits, const Tensor& class_logits) {
+kernels::Predictions<T> predictions_in(const Tensor& box_logits, const Tensor& class_logits) {
   return {static_cast<const T*>(box_logits.data_ptr()), static_cast<const T*>(class_logits.data_ptr()),
           int(box_logits.size(1)), int(box_logits.size(2) / 4), int(class_logits.size(2))};
 }

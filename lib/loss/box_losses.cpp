@@ -51,7 +51,7 @@ BoxLossValues focused(const BoxLossValues& wiou1, const BoxLossContext& context)
 }
 
 BoxLossValues ShippedBoxLoss::operator()(const BoxPairs& pairs, const BoxLossContext& context) const {
-  using Kind = ops::BoxLossKind;
+  using Kind = kernels::BoxLossKind;
   if (kind == Kind::wiou1) return focused({wiou1_loss(pairs), exact_iou(pairs).detach()}, context);
   const auto function = kind == Kind::ciou ? ciou_loss : (kind == Kind::eiou ? eiou_loss : siou_loss);
   const Tensor loss = function(pairs);
@@ -87,10 +87,10 @@ Tensor wiou1_loss(const BoxPairs& p) {
 }
 
 std::map<std::string, BoxLoss>& box_losses() {
-  static std::map<std::string, BoxLoss> table{{"ciou", ShippedBoxLoss{ops::BoxLossKind::ciou}},
-                                              {"eiou", ShippedBoxLoss{ops::BoxLossKind::eiou}},
-                                              {"siou", ShippedBoxLoss{ops::BoxLossKind::siou}},
-                                              {"wiou3", ShippedBoxLoss{ops::BoxLossKind::wiou1}}};
+  static std::map<std::string, BoxLoss> table{{"ciou", ShippedBoxLoss{kernels::BoxLossKind::ciou}},
+                                              {"eiou", ShippedBoxLoss{kernels::BoxLossKind::eiou}},
+                                              {"siou", ShippedBoxLoss{kernels::BoxLossKind::siou}},
+                                              {"wiou3", ShippedBoxLoss{kernels::BoxLossKind::wiou1}}};
   return table;
 }
 

@@ -17,7 +17,7 @@ BoxLossValues focused(const BoxLossValues& wiou1, const BoxLossContext& context)
 
 /// The plain form of a loss that also has a kernel. WIoUv1 stands for WIoUv3, which is that loss `focused`.
 struct ShippedBoxLoss {
-  ops::BoxLossKind kind;
+  kernels::BoxLossKind kind;
 
   BoxLossValues operator()(const BoxPairs& pairs, const BoxLossContext& context) const;
 };

@@ -12,7 +12,7 @@ namespace floret::loss {
 namespace {
 
 template <class Kind>
-std::unique_ptr<DetectionLoss> make(const ModelConfig& model, const LossOptions& options, const ops::CellGrid& grid,
+std::unique_ptr<DetectionLoss> make(const ModelConfig& model, const LossOptions& options, const kernels::CellGrid& grid,
                                     at::Device device) {
   return std::make_unique<Kind>(model, options, grid, device);
 }
@@ -28,16 +28,16 @@ const auto& detection_losses() {
 
 }  // namespace
 
-DetectionLoss::DetectionLoss(LossOptions options, ops::CellGrid grid, at::Device device)
+DetectionLoss::DetectionLoss(LossOptions options, kernels::CellGrid grid, at::Device device)
     : options_(std::move(options)), grid_(grid), running_mean_(at::ones({}, device)) {}
 
 BoxLossValues DetectionLoss::box_loss(const Tensor& predicted, const Tensor& target, const Tensor& counted,
                                       double added_height) const {
   const BoxLossContext context{options_, counted.to(at::kFloat), running_mean_};
   const ShippedBoxLoss* shipped = shipped_box_loss(options_.box);
-  if (shipped && PathScope::current() == Path::tuned) {
+  if (shipped && device::PathScope::current() == device::Path::tuned) {
     const BoxLossValues values = fused_box_loss(shipped->kind, predicted, target, counted, added_height);
-    return shipped->kind == ops::BoxLossKind::wiou1 ? focused(values, context) : values;
+    return shipped->kind == kernels::BoxLossKind::wiou1 ? focused(values, context) : values;
   }
   const auto draws = shipped ? nullptr : nn::StepSeed::next_draws();
   const Tensor real = counted.unsqueeze(-1), harmless = at::arange(4, predicted.options());
@@ -52,7 +52,7 @@ std::int64_t DetectionLoss::padded(std::size_t count) {
 
 std::unique_ptr<DetectionLoss> make_loss(const ModelConfig& model, const std::vector<int>& strides, cv::Size input,
                                          const LossOptions& options, at::Device device) {
-  const ops::CellGrid grid = nn::cell_grid(input.width, input.height, strides);
+  const kernels::CellGrid grid = nn::cell_grid(input.width, input.height, strides);
   return detection_losses().at(nn::family_of(model).loss)(model, options, grid, device);
 }
 

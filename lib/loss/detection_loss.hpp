@@ -15,7 +15,7 @@ using BatchLabels = std::vector<std::vector<Label>>;
 class DetectionLoss {
  public:
   /// `options.wiou_momentum` must be set if the box loss is WIoUv3.
-  DetectionLoss(LossOptions options, ops::CellGrid grid, at::Device device);
+  DetectionLoss(LossOptions options, kernels::CellGrid grid, at::Device device);
   virtual ~DetectionLoss() = default;
 
   /// The host's half: tensors on the CPU, padded to one of a few sizes. Safe to call from several threads.
@@ -30,7 +30,7 @@ class DetectionLoss {
 
  protected:
   const LossOptions& options() const { return options_; }
-  const ops::CellGrid& grid() const { return grid_; }
+  const kernels::CellGrid& grid() const { return grid_; }
   /// Pairs where `counted` is false are replaced by harmless ones, so padding cannot make a gradient NaN.
   BoxLossValues box_loss(const Tensor& predicted, const Tensor& target, const Tensor& counted,
                          double added_height) const;
@@ -39,7 +39,7 @@ class DetectionLoss {
 
  private:
   LossOptions options_;
-  ops::CellGrid grid_;
+  kernels::CellGrid grid_;
   Tensor running_mean_;
 };
 

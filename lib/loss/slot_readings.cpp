@@ -13,9 +13,9 @@ using ops::elements;
 enum Input { box_input, class_input, label_input, point_input, cell_input, owner_input, weight_input };
 
 template <class T>
-ops::Slots<T> slots_in(at::TensorList inputs) {
+kernels::Slots<T> slots_in(at::TensorList inputs) {
   return {predictions_in<T>(inputs[box_input], inputs[class_input]),
-          elements<ops::AssignLabel>(inputs[label_input]),
+          elements<kernels::AssignLabel>(inputs[label_input]),
           elements<float>(inputs[point_input]),
           elements<std::int64_t>(inputs[cell_input]),
           elements<std::int64_t>(inputs[owner_input]),
@@ -35,8 +35,8 @@ struct FusedSlots : torch::autograd::Function<FusedSlots> {
     const Tensor class_logits = at::empty_like(weights);
     ops::with_element_type(inputs[box_input], [&]<class T>(T) {
       ops::launch(weights.device(), weights.size(0), 4 * weights.size(1),
-                  ops::ReadSlots<T>{slots_in<T>(inputs), elements<float>(corners), elements<float>(true_corners),
-                                    elements<float>(cross_entropies), elements<float>(class_logits)});
+                  kernels::ReadSlots<T>{slots_in<T>(inputs), elements<float>(corners), elements<float>(true_corners),
+                                        elements<float>(cross_entropies), elements<float>(class_logits)});
     });
     context->save_for_backward(inputs.vec());
     context->mark_non_differentiable({true_corners});
@@ -52,9 +52,9 @@ struct FusedSlots : torch::autograd::Function<FusedSlots> {
     std::vector<Tensor> gradients{at::zeros_like(inputs[box_input]), at::zeros_like(inputs[class_input])};
     ops::with_element_type(inputs[box_input], [&]<class T>(T) {
       ops::launch(weights.device(), weights.size(0), 4 * weights.size(1),
-                  ops::SlotGradients<T>{slots_in<T>(inputs), elements<float>(d_corners),
-                                        elements<float>(d_cross_entropies), elements<float>(d_class_logits),
-                                        elements<T>(gradients[box_input]), elements<T>(gradients[class_input])});
+                  kernels::SlotGradients<T>{slots_in<T>(inputs), elements<float>(d_corners),
+                                            elements<float>(d_cross_entropies), elements<float>(d_class_logits),
+                                            elements<T>(gradients[box_input]), elements<T>(gradients[class_input])});
     });
     gradients.resize(inputs.size());
     return gradients;

@@ -17,7 +17,7 @@ struct MatchRow {
 };
 
 double objectness_weight(int level, int levels) {
-  constexpr std::array<double, ops::CellGrid::max_levels> weights{4, 1, 0.25, 0.06, 0.02, 0.02};
+  constexpr std::array<double, kernels::CellGrid::max_levels> weights{4, 1, 0.25, 0.06, 0.02, 0.02};
   return levels == 3 && level == 2 ? 0.4 : weights.at(level);
 }
 
@@ -27,12 +27,12 @@ float anchor_ratio(const std::array<float, 2>& size, const std::array<float, 2>&
   return std::max({size[0] / anchor[0], anchor[0] / size[0], size[1] / anchor[1], anchor[1] / size[1]});
 }
 
-V5Loss::V5Loss(const ModelConfig& model, const LossOptions& options, const ops::CellGrid& grid, at::Device device)
+V5Loss::V5Loss(const ModelConfig& model, const LossOptions& options, const kernels::CellGrid& grid, at::Device device)
     : DetectionLoss(options, grid, device), anchors_(model.anchors) {}
 
 std::vector<AnchorMatch> V5Loss::match(const std::vector<Label>& labels, int level) const {
   constexpr std::array<std::array<float, 2>, 5> shifts{{{0, 0}, {-0.5, 0}, {0, -0.5}, {0.5, 0}, {0, 0.5}}};
-  const ops::CellGrid::Level& cells = grid().levels[level];
+  const kernels::CellGrid::Level& cells = grid().levels[level];
   // A neighbouring cell counts if the centre lies in the half next to it, and it is not beyond the edge.
   const auto leans = [](float centre, float shift, int side) {
     const float from_edge = shift < 0 ? centre : side - centre;
@@ -72,7 +72,7 @@ std::vector<Tensor> V5Loss::targets(const BatchLabels& labels) const {
 
   for (std::size_t list = 0; list < lists.size(); ++list) {
     const std::size_t level = list / labels.size();
-    const ops::CellGrid::Level& cells = grid().levels[level];
+    const kernels::CellGrid::Level& cells = grid().levels[level];
     std::unordered_set<std::int64_t> seen;
     for (std::size_t i = lists[list].size(); i-- > 0;) {
       const AnchorMatch& found = lists[list][i];
@@ -114,7 +114,7 @@ Tensor V5Loss::terms(const nn::RawOutput& raw, const std::vector<Tensor>& target
     const Tensor is_true_class = rows.narrow(2, 6, 1) == at::arange(classes, rows.options());
     cls = cls + ((at::softplus(class_logits) - class_logits * is_true_class).mean(2) * is_real).sum() / matches;
   }
-  const ops::CellGrid::Level& finest = grid().levels[0];
+  const kernels::CellGrid::Level& finest = grid().levels[0];
   const double share = 3.0 / levels, long_side = std::max(finest.width, finest.height) * finest.stride;
   return at::stack({options().box_gain.value_or(0.05 * share) * box,
                     options().object_gain.value_or(share * std::pow(long_side / 640, 2)) * obj,

@@ -18,7 +18,7 @@ float anchor_ratio(const std::array<float, 2>& size, const std::array<float, 2>&
 /// Box, objectness and class losses, over the anchors and cells that suit each label's shape and place.
 class V5Loss : public DetectionLoss {
  public:
-  V5Loss(const ModelConfig& model, const LossOptions& options, const ops::CellGrid& grid, at::Device device);
+  V5Loss(const ModelConfig& model, const LossOptions& options, const kernels::CellGrid& grid, at::Device device);
 
   /// One image's matches on one level, by kind of cell (own, left, above, right, below), then anchor, then label.
   /// They do not depend on the network, so the host finds them.

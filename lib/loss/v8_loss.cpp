@@ -5,14 +5,15 @@
 
 namespace floret::loss {
 
-V8Loss::V8Loss(const ModelConfig& /*model*/, const LossOptions& options, const ops::CellGrid& grid, at::Device device)
+V8Loss::V8Loss(const ModelConfig& /*model*/, const LossOptions& options, const kernels::CellGrid& grid,
+               at::Device device)
     : DetectionLoss(options, grid, device), points_(nn::cell_points(grid, device)) {}
 
 std::vector<Tensor> V8Loss::targets(const BatchLabels& labels) const {
   const std::int64_t capacity = padded(std::ranges::max_element(labels, {}, &std::vector<Label>::size)->size());
-  const Tensor table = at::empty({std::ssize(labels), capacity, sizeof(ops::AssignLabel) / sizeof(float)});
-  auto* rows = ops::elements<ops::AssignLabel>(table);
-  std::fill_n(rows, std::ssize(labels) * capacity, ops::AssignLabel{.class_id = -1});
+  const Tensor table = at::empty({std::ssize(labels), capacity, sizeof(kernels::AssignLabel) / sizeof(float)});
+  auto* rows = ops::elements<kernels::AssignLabel>(table);
+  std::fill_n(rows, std::ssize(labels) * capacity, kernels::AssignLabel{.class_id = -1});
 
   const float cell = grid().levels[0].stride;
   const auto widen = [&](float& low, float& high) {
@@ -20,9 +21,9 @@ std::vector<Tensor> V8Loss::targets(const BatchLabels& labels) const {
     if (options().widen_small && high - low < cell) low = centre - cell, high = centre + cell;
   };
   for (std::size_t image = 0; image < labels.size(); ++image) {
-    ops::AssignLabel* row = rows + image * capacity;
+    kernels::AssignLabel* row = rows + image * capacity;
     for (const auto& [box, class_id] : labels[image]) {
-      ops::Corners corners{box.x1, box.y1, box.x2, box.y2}, reach = corners;
+      kernels::Corners corners{box.x1, box.y1, box.x2, box.y2}, reach = corners;
       widen(reach.x1, reach.x2);
       widen(reach.y1, reach.y2);
       *row++ = {corners, reach, static_cast<float>(class_id)};

@@ -7,7 +7,7 @@ namespace floret::loss {
 /// Box loss, binary cross-entropy and distribution focal loss, over task-aligned cells.
 class V8Loss : public DetectionLoss {
  public:
-  V8Loss(const ModelConfig& model, const LossOptions& options, const ops::CellGrid& grid, at::Device device);
+  V8Loss(const ModelConfig& model, const LossOptions& options, const kernels::CellGrid& grid, at::Device device);
 
   std::vector<Tensor> targets(const BatchLabels& labels) const override;
   Tensor terms(const nn::RawOutput& raw, const std::vector<Tensor>& targets) const override;

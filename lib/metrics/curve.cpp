@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-namespace floret {
+namespace floret::metrics {
 namespace {
 
 /// Rounded as NumPy's linspace rounds it, which decides on which side of it a recall such as 7/100 falls.
@@ -101,4 +101,4 @@ double best_confidence(const std::vector<std::vector<CurvePoint>>& curves) {
   return even_point(static_cast<int>(std::ranges::max_element(smoothed) - smoothed.begin()), samples);
 }
 
-}  // namespace floret
+}  // namespace floret::metrics

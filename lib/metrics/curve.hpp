@@ -4,7 +4,7 @@
 
 #include "metrics/matching.hpp"
 
-namespace floret {
+namespace floret::metrics {
 
 /// Precision and recall over the detections that score at least `confidence`.
 struct CurvePoint {
@@ -27,4 +27,4 @@ Curves sampled(const std::vector<CurvePoint>& curve);
 /// The first of 1000 even confidences at which the curves' mean F1, under a box filter a tenth as wide, is greatest.
 double best_confidence(const std::vector<std::vector<CurvePoint>>& curves);
 
-}  // namespace floret
+}  // namespace floret::metrics

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace floret {
+namespace floret::metrics {
 namespace {
 
 struct Overlap {
@@ -83,4 +83,4 @@ std::vector<Verdict> match_detections(const ImageResult& image, ApMethod method)
   return verdicts;
 }
 
-}  // namespace floret
+}  // namespace floret::metrics

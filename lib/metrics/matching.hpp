@@ -6,7 +6,7 @@
 
 #include "metrics/scores.hpp"
 
-namespace floret {
+namespace floret::metrics {
 
 /// IoU 0.50, 0.55, …, 0.95.
 constexpr int iou_thresholds = 10;
@@ -33,4 +33,4 @@ struct Verdict {
 /// The verdicts in descending score; equal scores keep their order.
 std::vector<Verdict> match_detections(const ImageResult& image, ApMethod method);
 
-}  // namespace floret
+}  // namespace floret::metrics

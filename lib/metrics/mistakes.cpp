@@ -4,7 +4,7 @@
 
 #include "metrics/matching.hpp"
 
-namespace floret {
+namespace floret::metrics {
 namespace {
 
 constexpr double match_iou = 0.5;
@@ -54,4 +54,4 @@ Mistakes find_mistakes(std::span<const ImageResult> images, int classes, double 
   return result;
 }
 
-}  // namespace floret
+}  // namespace floret::metrics

@@ -5,7 +5,7 @@
 
 #include "core/box.hpp"
 
-namespace floret {
+namespace floret::metrics {
 
 struct Mistake {
   std::size_t image = 0;
@@ -25,4 +25,4 @@ struct Mistakes {
 /// In descending score, detections take the best free label of their class; those left over then take any free label.
 Mistakes find_mistakes(std::span<const ImageResult> images, int classes, double confidence);
 
-}  // namespace floret
+}  // namespace floret::metrics

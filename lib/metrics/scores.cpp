@@ -8,7 +8,7 @@
 #include "metrics/curve.hpp"
 #include "metrics/matching.hpp"
 
-namespace floret {
+namespace floret::metrics {
 namespace {
 
 struct ClassTally {
@@ -85,4 +85,4 @@ Scores score_detections(const std::vector<ImageResult>& images, int classes, ApM
   return scores;
 }
 
-}  // namespace floret
+}  // namespace floret::metrics

@@ -7,7 +7,7 @@
 
 #include "core/box.hpp"
 
-namespace floret {
+namespace floret::metrics {
 
 /// Every detection counts, however many an image has. Without a `confidence`, the one at which the smoothed class-mean
 /// F1 peaks is taken. Precision and recall are interpolated linearly between the detections' scores. A class with no
@@ -16,4 +16,4 @@ namespace floret {
 Scores score_detections(const std::vector<ImageResult>& images, int classes, ApMethod method,
                         std::optional<double> confidence = {});
 
-}  // namespace floret
+}  // namespace floret::metrics

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <numeric>
 
-namespace floret {
+namespace floret::metrics {
 namespace {
 
 /// The chance that Student's |t| is below √freedom · tan(angle), by the finite series for whole degrees of freedom.
@@ -43,4 +43,4 @@ double median(std::vector<double> values) {
   return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
 
-}  // namespace floret
+}  // namespace floret::metrics

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-namespace floret {
+namespace floret::metrics {
 
 /// A few independent measurements, summarised. One alone has no spread.
 struct Estimate {
@@ -21,4 +21,4 @@ Estimate estimate(const std::vector<double>& values);
 /// `values` must not be empty.
 double median(std::vector<double> values);
 
-}  // namespace floret
+}  // namespace floret::metrics

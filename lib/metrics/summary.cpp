@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace floret {
+namespace floret::metrics {
 namespace {
 
 constexpr std::array<const char*, 3> size_names{"small", "medium", "large"};
@@ -69,4 +69,4 @@ std::string to_table(const Scores& scores, const std::vector<std::string>& names
   return format_table(score_rows(scores, names, tags)) + method_note(scores) + '\n';
 }
 
-}  // namespace floret
+}  // namespace floret::metrics

@@ -7,7 +7,7 @@
 #include "core/text.hpp"
 #include "metrics/scores.hpp"
 
-namespace floret {
+namespace floret::metrics {
 
 struct ScoreColumn {
   const char *key, *title;
@@ -36,4 +36,4 @@ std::string method_note(const Scores& scores);
 std::string to_table(const Scores& scores, const std::vector<std::string>& names,
                      const std::vector<TagScore>& tags = {});
 
-}  // namespace floret
+}  // namespace floret::metrics

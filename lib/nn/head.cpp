@@ -8,12 +8,12 @@ namespace floret::nn {
 
 Head::Head(const std::vector<HeadInput>& inputs, const plan::HeadLayout& layout) : layout_(layout) {
   for (const HeadInput& input : inputs) strides_.push_back(input.stride);
-  if (strides_.size() > ops::CellGrid::max_levels ||
+  if (strides_.size() > kernels::CellGrid::max_levels ||
       std::ranges::adjacent_find(strides_, std::greater_equal{}) != strides_.end())
-    reject("model.layers: the head takes at most {} maps, listed fine to coarse", ops::CellGrid::max_levels);
+    reject("model.layers: the head takes at most {} maps, listed fine to coarse", kernels::CellGrid::max_levels);
 }
 
-ops::CellGrid Head::grid_of(const std::vector<Tensor>& maps) const {
+kernels::CellGrid Head::grid_of(const std::vector<Tensor>& maps) const {
   return cell_grid(maps[0].size(3) * strides_[0], maps[0].size(2) * strides_[0], strides_);
 }
 
@@ -23,8 +23,8 @@ Tensor Head::rows_of(const Tensor& map, std::int64_t columns) {
 
 double Head::cells_at_640(int stride) { return std::pow(640.0 / stride, 2); }
 
-ops::CellGrid cell_grid(int width, int height, const std::vector<int>& strides) {
-  ops::CellGrid grid{};
+kernels::CellGrid cell_grid(int width, int height, const std::vector<int>& strides) {
+  kernels::CellGrid grid{};
   for (const int stride : strides) {
     grid.levels[grid.level_count++] = {grid.cell_count, width / stride, height / stride, stride};
     grid.cell_count += (width / stride) * (height / stride);
@@ -32,7 +32,7 @@ ops::CellGrid cell_grid(int width, int height, const std::vector<int>& strides) 
   return grid;
 }
 
-Tensor cell_points(const ops::CellGrid& grid, at::Device device) {
+Tensor cell_points(const kernels::CellGrid& grid, at::Device device) {
   // Made on the device, since a CUDA graph cannot record a copy from pageable memory.
   const auto options = at::TensorOptions(at::kFloat).device(device);
   Tensor points = at::empty({grid.cell_count, 3}, options);

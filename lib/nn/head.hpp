@@ -10,7 +10,7 @@ namespace floret::nn {
 
 /// What a head gives its loss. Each head says what its tensors are.
 struct RawOutput {
-  ops::CellGrid grid;
+  kernels::CellGrid grid;
   std::vector<Tensor> tensors;
 };
 
@@ -41,7 +41,7 @@ class Head : public Module {
   Decoded decode(const RawOutput& raw) const { return decode(raw, priors(raw.grid, raw.tensors[0].device())); }
   Decoded decode(const RawOutput& raw, const Tensor& all_priors) const { return decode_rows(rows(raw), all_priors); }
   /// A row for each prediction: its cell's point and stride, then the size of its anchor box if it has one.
-  virtual Tensor priors(const ops::CellGrid& grid, at::Device device) const = 0;
+  virtual Tensor priors(const kernels::CellGrid& grid, at::Device device) const = 0;
   /// Decodes any choice of predictions, from their logits, [batch, n, …], and their priors, [n, …].
   virtual Decoded decode_rows(const std::vector<Tensor>& logits, const Tensor& priors) const = 0;
 
@@ -52,7 +52,7 @@ class Head : public Module {
   const plan::HeadLayout& layout() const { return layout_; }
 
  protected:
-  ops::CellGrid grid_of(const std::vector<Tensor>& maps) const;
+  kernels::CellGrid grid_of(const std::vector<Tensor>& maps) const;
   /// A map as [batch, rows, `columns`].
   static Tensor rows_of(const Tensor& map, std::int64_t columns);
   /// The initial biases make a level expect a few objects in an image of 640 px, which has this many cells.
@@ -66,9 +66,9 @@ class Head : public Module {
   plan::HeadLayout layout_;
 };
 
-ops::CellGrid cell_grid(int width, int height, const std::vector<int>& strides);
+kernels::CellGrid cell_grid(int width, int height, const std::vector<int>& strides);
 
 /// [cells, 3]: the x and y of each cell's point, in cells of its level, and the stride.
-Tensor cell_points(const ops::CellGrid& grid, at::Device device);
+Tensor cell_points(const kernels::CellGrid& grid, at::Device device);
 
 }  // namespace floret::nn

@@ -37,8 +37,8 @@ HeadInput output_of(const LayerSpec& spec, const std::vector<HeadInput>& inputs)
   } else {
     output = {spec.channels, output.stride * (spec.type == "conv" ? spec.stride : 1)};
   }
-  if (output.stride < 1 || output.stride > input_multiple)
-    reject("model.layers: the stride after '{}' must be from 1 to {}", spec.role, input_multiple);
+  if (output.stride < 1 || output.stride > image::input_multiple)
+    reject("model.layers: the stride after '{}' must be from 1 to {}", spec.role, image::input_multiple);
   return output;
 }
 

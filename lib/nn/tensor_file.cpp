@@ -24,7 +24,7 @@ constexpr std::array<StoredType, 8> stored_types{{{"F64", at::kDouble},
 }  // namespace
 
 TensorFile TensorFile::parse(std::string_view bytes) {
-  const Safetensors contents = parse_safetensors(bytes);
+  const formats::Safetensors contents = formats::parse_safetensors(bytes);
   TensorFile result{contents.metadata, {}};
   for (const auto& [name, entry] : contents.tensors) {
     const Tensor tensor = at::empty(entry.shape, std::ranges::find(stored_types, entry.type, &StoredType::name)->type);
@@ -40,7 +40,7 @@ TensorFile TensorFile::read(const fs::path& file) {
 }
 
 void TensorFile::write(const fs::path& file) const {
-  Safetensors contents{metadata, {}};
+  formats::Safetensors contents{metadata, {}};
   std::vector<Tensor> packed;
   for (const auto& [name, tensor] : tensors) {
     const Tensor& data = packed.emplace_back(tensor.detach().cpu().contiguous());
@@ -48,7 +48,7 @@ void TensorFile::write(const fs::path& file) const {
                               data.sizes().vec(),
                               {static_cast<const char*>(data.const_data_ptr()), data.nbytes()}};
   }
-  write_file(file, serialise(contents));
+  write_file(file, formats::serialise(contents));
 }
 
 void TensorFile::set_format(const std::string& kind, int version) {

@@ -12,7 +12,7 @@
 namespace floret::nn {
 namespace {
 
-using Kind = Pickled::Kind;
+using Kind = formats::Pickled::Kind;
 
 /// The zip file that torch.save writes: a pickle, and the storages that it refers to.
 class Archive {
@@ -28,7 +28,7 @@ class Archive {
   }
 
   /// Adds the parameters and buffers of a pickled module and its children.
-  void collect(const Pickled& module, const std::string& prefix, TensorMap& tensors) {
+  void collect(const formats::Pickled& module, const std::string& prefix, TensorMap& tensors) {
     if (prefix.size() > 200) reject("its modules are nested too deeply");
     spend(64);
     for (const char* group : {"_parameters", "_buffers"})
@@ -45,21 +45,21 @@ class Archive {
     budget_ -= bytes;
   }
 
-  Tensor tensor(const Pickled& value) {
+  Tensor tensor(const formats::Pickled& value) {
     static const std::map<std::string, at::ScalarType> types{{"HalfStorage", at::kHalf},
                                                              {"BFloat16Storage", at::kBFloat16},
                                                              {"FloatStorage", at::kFloat},
                                                              {"DoubleStorage", at::kDouble},
                                                              {"LongStorage", at::kLong}};
-    const Pickled& call = class_of(value).starts_with("_rebuild_parameter") ? value.item(0) : value;
-    const Pickled& storage_id = call.item(0);
+    const formats::Pickled& call = class_of(value).starts_with("_rebuild_parameter") ? value.item(0) : value;
+    const formats::Pickled& storage_id = call.item(0);
     const std::string type = class_of(storage_id.item(1)), &key = storage_id.item(2).text;
     if (!types.contains(type)) reject("it holds a tensor of type {}", type);
     if (!storages_.contains(key)) storages_[key] = record("data/" + key);
 
     std::vector<std::int64_t> shape, strides;
-    for (const Pickled* side : call.item(2).items) shape.push_back(side->integer());
-    for (const Pickled* stride : call.item(3).items) strides.push_back(stride->integer());
+    for (const formats::Pickled* side : call.item(2).items) shape.push_back(side->integer());
+    for (const formats::Pickled* stride : call.item(3).items) strides.push_back(stride->integer());
     const Tensor view = storages_[key].view(types.at(type)).as_strided(shape, strides, call.item(1).integer());
     spend(view.numel());
     return view.is_floating_point() ? view.to(at::kFloat) : view;
@@ -70,17 +70,17 @@ class Archive {
   TensorMap storages_;
 };
 
-std::vector<const Pickled*> children_of(const Pickled& module) {
-  std::vector<const Pickled*> children;
+std::vector<const formats::Pickled*> children_of(const formats::Pickled& module) {
+  std::vector<const formats::Pickled*> children;
   for (const auto& entry : module.at("_modules").entries) children.push_back(entry.second);
   return children;
 }
 
-ModelConfig read_scale(const Pickled& yaml) {
+ModelConfig read_scale(const formats::Pickled& yaml) {
   ModelConfig config;
-  if (const Pickled* scales = yaml.find("scales"); scales && !scales->entries.empty()) {
-    const Pickled* name = yaml.find("scale");
-    const Pickled& scale = name && !name->text.empty() ? scales->at(name->text) : *scales->entries[0].second;
+  if (const formats::Pickled* scales = yaml.find("scales"); scales && !scales->entries.empty()) {
+    const formats::Pickled* name = yaml.find("scale");
+    const formats::Pickled& scale = name && !name->text.empty() ? scales->at(name->text) : *scales->entries[0].second;
     config.depth = scale.item(0).number, config.width = scale.item(1).number;
     config.max_channels = scale.item(2).integer();
   } else {
@@ -91,14 +91,14 @@ ModelConfig read_scale(const Pickled& yaml) {
   return config;
 }
 
-const Family& family_of_head(const Pickled& head) {
+const Family& family_of_head(const formats::Pickled& head) {
   for (const Family& family : families())
     if (head.find(family.checkpoint.head_attribute)) return family;
   reject("its head is of no family that floret has");
 }
 
 /// Tensor shapes alone would pass a network that is wired another way.
-void check_wiring(const std::vector<const Pickled*>& layers, const ModelConfig& config) {
+void check_wiring(const std::vector<const formats::Pickled*>& layers, const ModelConfig& config) {
   const Family& family = family_of(config);
   const std::string& block = family.checkpoint.block_class;
   const std::map<std::string, std::string> classes{{"conv", "Conv"},  {"backbone_block", block}, {"neck_block", block},
@@ -108,9 +108,9 @@ void check_wiring(const std::vector<const Pickled*>& layers, const ModelConfig& 
   for (int i = 0; i < std::min(std::ssize(layers), std::ssize(specs)); ++i) {
     if (class_of(*layers[i]) != classes.at(specs[i].type))
       reject("layer {} is a {}, where {} has a {}", i, class_of(*layers[i]), family.title, classes.at(specs[i].type));
-    const Pickled& from = layers[i]->at("f");
+    const formats::Pickled& from = layers[i]->at("f");
     std::vector<int> inputs;
-    for (const Pickled* input : from.kind == Kind::number ? std::vector{&from} : from.items)
+    for (const formats::Pickled* input : from.kind == Kind::number ? std::vector{&from} : from.items)
       inputs.push_back(input->integer() + (input->integer() < 0 ? i : 0));
     if (inputs != specs[i].inputs) reject("layer {} reads other layers than in {}", i, family.title);
   }
@@ -118,25 +118,25 @@ void check_wiring(const std::vector<const Pickled*>& layers, const ModelConfig& 
     reject("it has {} layers, where {} has {}", layers.size(), family.title, specs.size());
 }
 
-std::vector<std::string> read_names(const Pickled& network, int classes) {
+std::vector<std::string> read_names(const formats::Pickled& network, int classes) {
   std::vector<std::string> names(classes);
   for (int i = 0; i < classes; ++i) names[i] = std::to_string(i);
-  const auto name = [&](std::int64_t index, const Pickled& value) {
+  const auto name = [&](std::int64_t index, const formats::Pickled& value) {
     if (index >= 0 && index < classes)
       names[index] = value.kind == Kind::text ? value.text : fmt::to_string(value.number);
   };
-  if (const Pickled* given = network.find("names")) {
+  if (const formats::Pickled* given = network.find("names")) {
     for (std::size_t i = 0; i < given->items.size(); ++i) name(i, given->item(i));
     for (const auto& [index, value] : given->entries) name(index->integer(), *value);
   }
   return names;
 }
 
-cv::Size read_input_size(const Pickled& checkpoint) {
+cv::Size read_input_size(const formats::Pickled& checkpoint) {
   for (const char* key : {"train_args", "opt"}) {
-    const Pickled* size = checkpoint.find(key) ? checkpoint.at(key).find("imgsz") : nullptr;
+    const formats::Pickled* size = checkpoint.find(key) ? checkpoint.at(key).find("imgsz") : nullptr;
     if (!size || size->number < 1 || size->number > 8192) continue;
-    const int side = input_multiple * static_cast<int>(std::ceil(size->number / input_multiple));
+    const int side = image::input_multiple * static_cast<int>(std::ceil(size->number / image::input_multiple));
     return {side, side};
   }
   return {640, 640};
@@ -145,21 +145,21 @@ cv::Size read_input_size(const Pickled& checkpoint) {
 Weights read_archive(std::string_view bytes) {
   Archive archive(bytes);
   const Tensor pickled = archive.record("data.pkl");
-  const Pickle pickle({static_cast<const char*>(pickled.const_data_ptr()), pickled.nbytes()});
-  const Pickled* network = pickle.root().find(pickle.root().find("ema") ? "ema" : "model");
+  const formats::Pickle pickle({static_cast<const char*>(pickled.const_data_ptr()), pickled.nbytes()});
+  const formats::Pickled* network = pickle.root().find(pickle.root().find("ema") ? "ema" : "model");
   if (!network || !network->find("yaml")) reject("not a checkpoint of Ultralytics or YOLOv5: it holds no such network");
 
   return with_origin("not a YOLOv8 or anchor-based YOLOv5 detector", [&] {
-    const std::vector<const Pickled*> layers = children_of(network->at("_modules").at("model"));
+    const std::vector<const formats::Pickled*> layers = children_of(network->at("_modules").at("model"));
     if (layers.size() < 10) reject("it has {} layers", layers.size());
-    const Pickled& head = *layers.back();
+    const formats::Pickled& head = *layers.back();
     if (class_of(head) != "Detect") reject("its head is a {}", class_of(head));
     Weights weights{.model = read_scale(network->at("yaml")), .input_size = read_input_size(pickle.root())};
     ModelConfig& model = weights.model;
     model.family = family_of_head(head).name;
     model.classes = head.at("nc").integer();
     model.p2 = head.at("nl").integer() == 4;
-    if (const Pickled* bins = head.find("reg_max")) model.bins = bins->integer();
+    if (const formats::Pickled* bins = head.find("reg_max")) model.bins = bins->integer();
     model = ModelConfig::from_json(model.to_json(), "its settings");
     check_wiring(layers, model);
     archive.collect(*network, "", weights.tensors);  // which also bounds the modules that the next two walk

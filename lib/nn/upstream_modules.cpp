@@ -7,16 +7,20 @@
 namespace floret::nn {
 namespace {
 
-const Pickled* child_named(const Pickled& module, std::string_view name) { return module.at("_modules").find(name); }
+const formats::Pickled* child_named(const formats::Pickled& module, std::string_view name) {
+  return module.at("_modules").find(name);
+}
 
-bool is_set(const Pickled& module, std::string_view flag) { return module.find(flag) && module.at(flag).number != 0; }
+bool is_set(const formats::Pickled& module, std::string_view flag) {
+  return module.find(flag) && module.at(flag).number != 0;
+}
 
 /// Walks one layer's modules.
 class LayerCheck {
  public:
   LayerCheck(const LayerSpec& spec, int index) : spec_(spec), index_(index) {}
 
-  void run(const Pickled& layer) const { visit(layer, ""); }
+  void run(const formats::Pickled& layer) const { visit(layer, ""); }
 
  private:
   using Children = std::map<std::string, std::string>;  ///< Classes by name
@@ -26,18 +30,18 @@ class LayerCheck {
   }
 
   /// For an attribute that is one number, or one for each axis.
-  void require(const Pickled& module, const std::string& path, const char* key, double expected) const {
-    const Pickled& value = module.at(key);
-    for (const Pickled* number : value.items.empty() ? std::vector{&value} : value.items) {
-      if (number->kind == Pickled::Kind::number && number->number == expected) continue;
+  void require(const formats::Pickled& module, const std::string& path, const char* key, double expected) const {
+    const formats::Pickled& value = module.at(key);
+    for (const formats::Pickled* number : value.items.empty() ? std::vector{&value} : value.items) {
+      if (number->kind == formats::Pickled::Kind::number && number->number == expected) continue;
       const std::string found = number->text.empty() ? fmt::to_string(number->number) : printable(number->text);
       refuse(path, fmt::format("has {} {}, where floret's has {}", key, found, expected));
     }
   }
 
-  void require_children(const Pickled& module, const std::string& path, const Children& expected) const {
+  void require_children(const formats::Pickled& module, const std::string& path, const Children& expected) const {
     for (const auto& [name, child] : module.at("_modules").entries) {
-      if (child->kind == Pickled::Kind::none) continue;
+      if (child->kind == formats::Pickled::Kind::none) continue;
       const std::string place = path + '.' + name->text;
       const auto wanted = expected.find(name->text);
       if (wanted == expected.end()) refuse(place, fmt::format("is a {}, which floret's lacks", class_of(*child)));
@@ -49,7 +53,7 @@ class LayerCheck {
       if (!child_named(module, name)) refuse(path, fmt::format("lacks its {}, '{}'", kind, name));
   }
 
-  void visit(const Pickled& module, const std::string& path) const {
+  void visit(const formats::Pickled& module, const std::string& path) const {
     check_forward(module, path);
     const std::string kind = class_of(module);
     if (kind == "Conv2d") check_convolution(module, path);
@@ -67,15 +71,15 @@ class LayerCheck {
   }
 
   /// Upstream rebinds `forward` on an instance to fuse or export it, which changes no result.
-  void check_forward(const Pickled& module, const std::string& path) const {
-    const Pickled* bound = module.find("forward");
+  void check_forward(const formats::Pickled& module, const std::string& path) const {
+    const formats::Pickled* bound = module.find("forward");
     if (!bound) return;
     const std::string method = bound->items.size() == 2 ? bound->item(1).text : "";
     const bool is_fused = method == "forward_fuse" && !child_named(module, "bn");
     if (!is_fused && method != "forward_split" && method != "forward") refuse(path, "has a forward pass of its own");
   }
 
-  void check_convolution(const Pickled& conv, const std::string& path) const {
+  void check_convolution(const formats::Pickled& conv, const std::string& path) const {
     require(conv, path, "stride", spec_.type == "conv" ? spec_.stride : 1);
     const std::int64_t padding = (conv.at("kernel_size").item(0).integer() - 1) / 2;
     require(conv, path, "padding", padding);
@@ -84,7 +88,7 @@ class LayerCheck {
     if (conv.at("padding_mode").text != "zeros") refuse(path, "does not pad with zeros");
   }
 
-  void check_pool(const Pickled& pool, const std::string& path) const {
+  void check_pool(const formats::Pickled& pool, const std::string& path) const {
     constexpr int radius = Sppf::pool_size / 2;
     require(pool, path, "kernel_size", Sppf::pool_size);
     require(pool, path, "padding", radius);
@@ -92,7 +96,7 @@ class LayerCheck {
     require(pool, path, "dilation", 1);
   }
 
-  Children children_for(const Pickled& module, const std::string& path) const {
+  Children children_for(const formats::Pickled& module, const std::string& path) const {
     const std::string kind = class_of(module);
     if (kind == "Conv") return parts_of_conv(module, path);
     if (kind == "Bottleneck") return {{"cv1", "Conv"}, {"cv2", "Conv"}};
@@ -112,13 +116,13 @@ class LayerCheck {
     return members;
   }
 
-  Children parts_of_conv(const Pickled& conv, const std::string& path) const {
-    const Pickled* activation = child_named(conv, "act");
+  Children parts_of_conv(const formats::Pickled& conv, const std::string& path) const {
+    const formats::Pickled* activation = child_named(conv, "act");
     const bool may_lack_silu = spec_.type == "sppf" && path == ".cv1";
     const bool lacks_silu = may_lack_silu && activation && class_of(*activation) == "Identity";
     Children parts{{"conv", "Conv2d"}, {"act", lacks_silu ? "Identity" : "SiLU"}};
     // A run on several GPUs saves SyncBatchNorm, which is the same in evaluation.
-    if (const Pickled* norm = child_named(conv, "bn"))
+    if (const formats::Pickled* norm = child_named(conv, "bn"))
       parts["bn"] = class_of(*norm) == "SyncBatchNorm" ? "SyncBatchNorm" : "BatchNorm2d";
     return parts;
   }
@@ -140,17 +144,21 @@ void unfold_bias(const std::string& prefix, TensorMap& tensors) {
 
 }  // namespace
 
-std::string class_of(const Pickled& object) { return printable(object.text.substr(object.text.rfind('.') + 1)); }
+std::string class_of(const formats::Pickled& object) {
+  return printable(object.text.substr(object.text.rfind('.') + 1));
+}
 
-void check_layer(const Pickled& layer, const LayerSpec& spec, int index) { LayerCheck(spec, index).run(layer); }
+void check_layer(const formats::Pickled& layer, const LayerSpec& spec, int index) {
+  LayerCheck(spec, index).run(layer);
+}
 
-void adapt_normalisation(const Pickled& module, const std::string& prefix, TensorMap& tensors) {
+void adapt_normalisation(const formats::Pickled& module, const std::string& prefix, TensorMap& tensors) {
   if (class_of(module) != "Conv") {
     for (const auto& [name, child] : module.at("_modules").entries)
-      if (child->kind != Pickled::Kind::none) adapt_normalisation(*child, prefix + name->text + ".", tensors);
+      if (child->kind != formats::Pickled::Kind::none) adapt_normalisation(*child, prefix + name->text + ".", tensors);
     return;
   }
-  const Pickled* norm = child_named(module, "bn");
+  const formats::Pickled* norm = child_named(module, "bn");
   if (!norm) return unfold_bias(prefix, tensors);
   const auto variance = tensors.find(prefix + "bn.running_var");
   const auto weight = tensors.find(prefix + "bn.weight");

@@ -59,7 +59,7 @@ std::vector<Tensor> V5Head::rows(const RawOutput& raw) const {
   return {at::cat(levels, 1)};
 }
 
-Tensor V5Head::priors(const ops::CellGrid& grid, at::Device device) const {
+Tensor V5Head::priors(const kernels::CellGrid& grid, at::Device device) const {
   const Tensor points = cell_points(grid, device);
   std::vector<Tensor> levels;
   for (int l = 0; l < grid.level_count; ++l) {

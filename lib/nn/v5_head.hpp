@@ -15,7 +15,7 @@ class V5Head : public Head {
   V5Head(const ModelConfig& config, const std::vector<HeadInput>& inputs);
   std::vector<Tensor> forward(const std::vector<Tensor>& features) override;
   RawOutput assemble(const std::vector<Tensor>& maps) const override;
-  Tensor priors(const ops::CellGrid& grid, at::Device device) const override;
+  Tensor priors(const kernels::CellGrid& grid, at::Device device) const override;
   Decoded decode_rows(const std::vector<Tensor>& logits, const Tensor& priors) const override;
   /// Those fitted to COCO. A level that has none there gets those of stride 8, scaled.
   Anchors default_anchors() const final;

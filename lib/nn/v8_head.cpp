@@ -59,7 +59,7 @@ RawOutput V8Head::assemble(const std::vector<Tensor>& maps) const {
   return {grid_of(maps), {at::cat(all.slice(0, strides().size()), 1), at::cat(all.slice(strides().size()), 1)}};
 }
 
-Tensor V8Head::priors(const ops::CellGrid& grid, at::Device device) const { return cell_points(grid, device); }
+Tensor V8Head::priors(const kernels::CellGrid& grid, at::Device device) const { return cell_points(grid, device); }
 
 Decoded V8Head::decode_rows(const std::vector<Tensor>& logits, const Tensor& priors) const {
   const std::vector<Tensor> sides = expected_sides(logits[0]).chunk(2, 2);

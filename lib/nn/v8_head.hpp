@@ -12,7 +12,7 @@ class V8Head : public Head {
   V8Head(const ModelConfig& config, const std::vector<HeadInput>& inputs);
   std::vector<Tensor> forward(const std::vector<Tensor>& features) override;
   RawOutput assemble(const std::vector<Tensor>& maps) const override;
-  Tensor priors(const ops::CellGrid& grid, at::Device device) const override;
+  Tensor priors(const kernels::CellGrid& grid, at::Device device) const override;
   Decoded decode_rows(const std::vector<Tensor>& logits, const Tensor& priors) const override;
 
  private:

@@ -24,7 +24,7 @@ bool is_range_map(const Json& value) {
 SettingTable description_of(Weights& weights) {
   SettingTable table;
   weights.model.declare(table);
-  declare_input_size(table, "imgsz", weights.input_size);
+  image::declare_input_size(table, "imgsz", weights.input_size);
   table.add("confidence", weights.confidence, {0, 1}, "");
   table.add("iou", weights.iou, {0, 1}, "");
   table.add({"names", "", "a list of class names", [&] { return Json(weights.names); }, is_name_list,

@@ -15,9 +15,10 @@ Tensor normalise_silu(const Tensor& x, const Tensor& table, const Epilogue& epil
   Tensor y = epilogue.into.defined() ? epilogue.into.tensor_data() : empty_map_like(x);
   with_element_type(x, [&]<class T>(T) {
     if (epilogue.residual.defined())
-      visit_elements(x, NormSilu<T, true>{map_of<T>(x), map_of<T>(epilogue.residual), map_of<T>(y), table_of(table)});
+      visit_elements(
+          x, kernels::NormSilu<T, true>{map_of<T>(x), map_of<T>(epilogue.residual), map_of<T>(y), table_of(table)});
     else
-      visit_elements(x, NormSilu<T, false>{map_of<T>(x), {}, map_of<T>(y), table_of(table)});
+      visit_elements(x, kernels::NormSilu<T, false>{map_of<T>(x), {}, map_of<T>(y), table_of(table)});
   });
   return y;
 }
@@ -27,18 +28,18 @@ struct TrainingNormSilu : torch::autograd::Function<TrainingNormSilu> {
 
   static Tensor forward(Context* context, const Tensor& x, const Tensor& weight, const Tensor& bias,
                         const std::optional<Tensor>& residual, const BatchNormState* state, const Tensor* into) {
-    const Tensor table = at::empty({norm_rows, x.size(1)}, weight.options());
+    const Tensor table = at::empty({kernels::norm_rows, x.size(1)}, weight.options());
     with_element_type(x, [&]<class T>(T) {
-      const FinishNormMoments<T> finish{elements<T>(x),
-                                        table_of(table),
-                                        elements<float>(weight),
-                                        elements<float>(bias),
-                                        elements<float>(state->running_mean),
-                                        elements<float>(state->running_var),
-                                        pixels_in(x),
-                                        float(state->eps),
-                                        float(state->momentum)};
-      sum_batch_then(x, NormMoments<T>{map_of<T>(x)}, finish);
+      const kernels::FinishNormMoments<T> finish{elements<T>(x),
+                                                 table_of(table),
+                                                 elements<float>(weight),
+                                                 elements<float>(bias),
+                                                 elements<float>(state->running_mean),
+                                                 elements<float>(state->running_var),
+                                                 pixels_in(x),
+                                                 float(state->eps),
+                                                 float(state->momentum)};
+      sum_batch_then(x, kernels::NormMoments<T>{map_of<T>(x)}, finish);
     });
     context->save_for_backward({x, table});
     context->saved_data["adds"] = residual.has_value();
@@ -48,11 +49,11 @@ struct TrainingNormSilu : torch::autograd::Function<TrainingNormSilu> {
   static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
     const std::vector<Tensor> saved = context->get_saved_variables();
     const Tensor &x = saved[0], dy = with_pixel_pitch(incoming[0]), dx = empty_map_like(x);
-    const Tensor totals = at::empty({KeepNormTotals::terms, x.size(1)}, saved[1].options());
+    const Tensor totals = at::empty({kernels::KeepNormTotals::terms, x.size(1)}, saved[1].options());
     with_element_type(x, [&]<class T>(T) {
-      const NormGradientSums<T> layer{map_of<T>(x), map_of<T>(dy), table_of(saved[1])};
-      sum_batch_then(x, layer, KeepNormTotals{table_of(totals)});
-      visit_elements(x, NormInputGradient<T>{layer, table_of(totals), 1 / pixels_in(x), map_of<T>(dx)});
+      const kernels::NormGradientSums<T> layer{map_of<T>(x), map_of<T>(dy), table_of(saved[1])};
+      sum_batch_then(x, layer, kernels::KeepNormTotals{table_of(totals)});
+      visit_elements(x, kernels::NormInputGradient<T>{layer, table_of(totals), 1 / pixels_in(x), map_of<T>(dx)});
     });
     return {dx, totals[1], totals[0], context->saved_data["adds"].toBool() ? dy : Tensor(), {}, {}};
   }

@@ -16,17 +16,17 @@ struct FusedGate : torch::autograd::Function<FusedGate> {
     const Tensor greatest_at = at::empty(summary.numel() / 2, x.options().dtype(at::kInt));
     with_element_type(x, [&]<class T>(T) {
       const auto kernel = [&]<class At>(At) {
-        return GateAndSummarise<T, At>{map_of<T>(x),
-                                       map_of<T>(y),
-                                       table_of(gates),
-                                       elements<T>(summary),
-                                       elements<int>(greatest_at),
-                                       int(x.size(2) * x.size(3))};
+        return kernels::GateAndSummarise<T, At>{map_of<T>(x),
+                                                map_of<T>(y),
+                                                table_of(gates),
+                                                elements<T>(summary),
+                                                elements<int>(greatest_at),
+                                                int(x.size(2) * x.size(3))};
       };
       if (takes_runs(x))
-        launch_on_gpu(x.device(), greatest_at.numel(), kernel(Run{}));
+        launch_on_gpu(x.device(), greatest_at.numel(), kernel(kernels::Run{}));
       else
-        launch(x.device(), x.size(0) * x.size(2), x.size(3), kernel(Element{}));
+        launch(x.device(), x.size(0) * x.size(2), x.size(3), kernel(kernels::Element{}));
     });
     context->save_for_backward({x, gates, greatest_at});
     return {y, summary};
@@ -37,8 +37,8 @@ struct FusedGate : torch::autograd::Function<FusedGate> {
     const Tensor &x = saved[0], dy = with_pixel_pitch(incoming[0]), d_summary = incoming[1].contiguous();
     Tensor dx = empty_map_like(x), sums;
     with_element_type(x, [&]<class T>(T) {
-      const GateGradient<T> gradient{map_of<T>(x),       map_of<T>(dy),          map_of<T>(dx),
-                                     table_of(saved[1]), elements<T>(d_summary), elements<int>(saved[2])};
+      const kernels::GateGradient<T> gradient{map_of<T>(x),       map_of<T>(dy),          map_of<T>(dx),
+                                              table_of(saved[1]), elements<T>(d_summary), elements<int>(saved[2])};
       sums = sum_visits(x, gradient, SumBy::image);
     });
     return {dx, sums.squeeze(1)};

@@ -45,7 +45,7 @@ Tensor resample_by_grid(const Tensor& x, const Tensor& offsets) {
   return sampled.reshape({-1, x.size(1), 2 * height, 2 * width});
 }
 
-ResampleGeometry geometry_of(const Tensor& x, const Tensor& offsets, int span_on_gpu) {
+kernels::ResampleGeometry geometry_of(const Tensor& x, const Tensor& offsets, int span_on_gpu) {
   const int span = x.is_cuda() ? span_on_gpu : x.size(3);
   return {elements<float>(offsets), int(x.size(1)), int(x.size(2)), int(x.size(3)), int(offsets.size(3) / 8), span};
 }
@@ -55,15 +55,15 @@ int group_width(const Tensor& x, const Tensor& offsets) { return x.size(3) / (of
 /// Calls `work` with the place at which kernels take `x`'s channels.
 template <class Work>
 void with_place_type(const Tensor& x, const Tensor& offsets, const Work& work) {
-  if (x.is_cuda() && group_width(x, offsets) % run_length == 0) return work(Run{});
-  work(Element{});
+  if (x.is_cuda() && group_width(x, offsets) % kernels::run_length == 0) return work(kernels::Run{});
+  work(kernels::Element{});
 }
 
 /// Over the output. On the CPU an item is a whole pixel, and `rows` are what its threads share out.
 template <class At, class Kernel>
 void launch_resampling(const Tensor& x, std::int64_t rows, const Kernel& kernel) {
   const std::int64_t items = 4 * x.numel() / kernel.geometry.span;
-  if constexpr (std::is_same_v<At, Run>)
+  if constexpr (std::is_same_v<At, kernels::Run>)
     launch_on_gpu(x.device(), items, kernel);
   else
     launch(x.device(), rows, items / rows, kernel);
@@ -77,7 +77,8 @@ struct ResampleTuned : torch::autograd::Function<ResampleTuned> {
     Tensor y = at::empty({x.size(0), 2 * x.size(1), 2 * x.size(2), x.size(3)}, x.options());
     with_element_type(x, [&]<class T>(T) {
       with_place_type(x, offsets, [&]<class At>(At) {
-        const ResampleForward<T, At> kernel{geometry_of(x, offsets, At::channels), elements<T>(x), elements<T>(y)};
+        const kernels::ResampleForward<T, At> kernel{geometry_of(x, offsets, At::channels), elements<T>(x),
+                                                     elements<T>(y)};
         launch_resampling<At>(x, y.size(0) * y.size(1), kernel);
       });
     });
@@ -93,14 +94,15 @@ struct ResampleTuned : torch::autograd::Function<ResampleTuned> {
     const Tensor steps = at::zeros(x.sizes(), x.options().dtype(at::kLong)), d_offsets = at::empty_like(offsets);
     with_element_type(x, [&]<class T>(T) {
       // With an image to each thread, the CPU adds its input gradients without atomics.
-      launch_resampling<Element>(x, x.size(0),
-                                 ResampleInputGradient<T>{geometry_of(x, offsets, 1), elements<T>(dy),
-                                                          elements<float>(scale), elements<std::int64_t>(steps)});
+      launch_resampling<kernels::Element>(
+          x, x.size(0),
+          kernels::ResampleInputGradient<T>{geometry_of(x, offsets, 1), elements<T>(dy), elements<float>(scale),
+                                            elements<std::int64_t>(steps)});
       with_place_type(x, offsets, [&]<class At>(At) {
         launch_resampling<At>(
             x, x.size(0),
-            ResampleOffsetGradient<T, At>{geometry_of(x, offsets, group_width(x, offsets)), elements<T>(x),
-                                          elements<T>(dy), elements<float>(d_offsets)});
+            kernels::ResampleOffsetGradient<T, At>{geometry_of(x, offsets, group_width(x, offsets)), elements<T>(x),
+                                                   elements<T>(dy), elements<float>(d_offsets)});
       });
     });
     return {steps.to(at::kFloat).div_(scale).to(x.scalar_type()), d_offsets};
@@ -115,7 +117,7 @@ Tensor dysample(const Tensor& x, const Tensor& offsets) {
     return recorder->record(
         {x, offsets}, [] { return Operation{{plan::Op::dysample}}; }, [&] { return upsample_nearest(x); });
   const Tensor moves = to_nhwc(offsets).to(at::kFloat).contiguous();
-  if (PathScope::current() == Path::plain) return from_nhwc(resample_plain(to_nhwc(x), moves));
+  if (device::PathScope::current() == device::Path::plain) return from_nhwc(resample_plain(to_nhwc(x), moves));
   return from_nhwc(ResampleTuned::apply(kernel_input(to_nhwc(x)), moves).to(x.scalar_type()));
 }
 

@@ -33,28 +33,29 @@ struct EmaState {
   double pixels() const { return static_cast<double>(of[x].size(2) * of[x].size(3)); }
   Tensor by_group(const Tensor& values) const { return values.reshape({-1, of[norm_bias].size(0)}); }
   Tensor by_channel(const Tensor& values) const { return values.reshape({-1, of[x].size(1)}); }
-  ChannelTable table(Part part) const { return table_of(by_channel(of[part])); }
+  kernels::ChannelTable table(Part part) const { return table_of(by_channel(of[part])); }
 
   template <class T>
-  EmaCentred<T> centred() const {
+  kernels::EmaCentred<T> centred() const {
     return {map_of<T>(of[x]), table(row_gates), table(column_gates), table(mean)};
   }
 
   template <class T, bool backward>
-  void mix(const Tensor& y, Map<T> dy, Map<T> dt) const {
+  void mix(const Tensor& y, kernels::Map<T> dy, kernels::Map<T> dt) const {
     const int group = of[norm_bias].size(0);
-    const EmaMix<T, backward> terms{
+    const kernels::EmaMix<T, backward> terms{
         centred<T>(),       map_of<T>(of[local]), map_of<T>(y),        dy,   dt, table(local_share),
         table(gated_share), table(constant),      shape_of(y.sizes()), group};
     const std::int64_t rows = y.size(0) * y.size(2);
     const std::int64_t row_length = y.size(3) * y.size(1);
-    constexpr int lanes = EmaMixVector<T, backward>::lanes;
-    if (takes_runs(y) && (group % run_length == 0 || run_length % group == 0))
-      launch_on_gpu(y.device(), y.numel() / std::max(group, run_length), EmaMixGroup<T, backward, Run>{terms});
+    constexpr int lanes = kernels::EmaMixVector<T, backward>::lanes;
+    if (takes_runs(y) && (group % kernels::run_length == 0 || kernels::run_length % group == 0))
+      launch_on_gpu(y.device(), y.numel() / std::max(group, kernels::run_length),
+                    kernels::EmaMixGroup<T, backward, kernels::Run>{terms});
     else if (y.is_cpu() && y.size(1) % lanes == 0 && lanes % group == 0)
-      launch_on_cpu(rows, row_length / lanes, EmaMixVector<T, backward>{terms});
+      launch_on_cpu(rows, row_length / lanes, kernels::EmaMixVector<T, backward>{terms});
     else
-      launch(y.device(), rows, row_length / group, EmaMixGroup<T, backward, Element>{terms});
+      launch(y.device(), rows, row_length / group, kernels::EmaMixGroup<T, backward, kernels::Element>{terms});
   }
 
   /// One term of some visits' sums, as rows of one group.
@@ -62,7 +63,7 @@ struct EmaState {
 
   template <class T>
   Tensor forward(const Tensor& gate_bias) {
-    const EmaInputSums<T> inputs{map_of<T>(of[x]), map_of<T>(of[local])};
+    const kernels::EmaInputSums<T> inputs{map_of<T>(of[x]), map_of<T>(of[local])};
     const Tensor rows = sum_visits(of[x], inputs, SumBy::row);
     const Tensor columns = sum_visits(of[x], inputs, SumBy::column);
     of[row_means] = by_group(rows.select(1, 0) / of[x].size(3));
@@ -96,7 +97,7 @@ struct EmaState {
                  d_local = empty_map_like(dy);
     mix<T, true>(direct, map_of<T>(dy), map_of<T>(dt));
     const Tensor sums =
-        sum_visits(dy, EmaShareGradients<T>{centred<T>(), map_of<T>(of[local]), map_of<T>(dt)}, SumBy::image);
+        sum_visits(dy, kernels::EmaShareGradients<T>{centred<T>(), map_of<T>(of[local]), map_of<T>(dt)}, SumBy::image);
     const Tensor d_standardised = term_of(sums, 1) * of[inverse_deviation], d_constant = term_of(sums, 2);
     const Tensor d_local_mean =
         at::_softmax_backward_data(d_standardised * of[norm_weight] + d_constant * of[norm_bias], of[norm_share], 1,
@@ -108,15 +109,16 @@ struct EmaState {
 
     const Tensor through_mean = d_constant / pixels(),
                  through_variance = d_standardised * of[inverse_deviation] / pixels();
-    const EmaGateGradient<T> gated{centred<T>(), map_of<T>(dt), table(gated_share), table_of(by_channel(through_mean)),
-                                   table_of(by_channel(through_variance))};
+    const kernels::EmaGateGradient<T> gated{centred<T>(), map_of<T>(dt), table(gated_share),
+                                            table_of(by_channel(through_mean)), table_of(by_channel(through_variance))};
     const Tensor d_rows = term_of(sum_visits(dy, gated, SumBy::row), 0) * (1 - of[row_gates]);
     const Tensor d_columns = term_of(sum_visits(dy, gated, SumBy::column), 0) * (1 - of[column_gates]);
     const Tensor through_rows = d_rows.mm(of[gate_weight].flatten(1)) / dy.size(3);
     const Tensor through_columns = d_columns.mm(of[gate_weight].flatten(1)) / dy.size(2);
-    visit_elements(dy, EmaInputGradients<T>{gated, map_of<T>(direct), map_of<T>(dx), map_of<T>(d_local),
-                                            table_of(by_channel(through_rows)), table_of(by_channel(through_columns)),
-                                            table(local_share), table_of(by_channel(d_local_mean))});
+    visit_elements(
+        dy, kernels::EmaInputGradients<T>{gated, map_of<T>(direct), map_of<T>(dx), map_of<T>(d_local),
+                                          table_of(by_channel(through_rows)), table_of(by_channel(through_columns)),
+                                          table(local_share), table_of(by_channel(d_local_mean))});
     const Tensor d_gate_weight = d_rows.t().mm(of[row_means]) + d_columns.t().mm(of[column_means]);
     return {dx,
             d_local,

@@ -26,7 +26,7 @@ void launch_on_cpu(std::int64_t rows, std::int64_t row_length, const Kernel& ker
 template <class Kernel>
 void launch_on_gpu(at::Device device, std::int64_t items, const Kernel& kernel) {
   const c10::DeviceGuard guard(device);
-  cuda::for_each_item(items, kernel);
+  kernels::cuda::for_each_item(items, kernel);
 }
 
 template <class Kernel>
@@ -38,7 +38,7 @@ void launch(at::Device device, std::int64_t rows, std::int64_t row_length, const
 template <class Kernel>
 void launch_blocks_on_gpu(at::Device device, std::int64_t blocks, const Kernel& kernel) {
   const c10::DeviceGuard guard(device);
-  cuda::for_each_block(blocks, kernel);
+  kernels::cuda::for_each_block(blocks, kernel);
 }
 
 /// Runs a block kernel; see kernels/block.hpp.
@@ -47,15 +47,15 @@ void launch_blocks(at::Device device, std::int64_t blocks, const Kernel& kernel)
   if (device.is_cuda()) return launch_blocks_on_gpu(device, blocks, kernel);
   at::parallel_for(0, blocks, 1, [&](std::int64_t begin, std::int64_t end) {
     typename Kernel::Shared shared;
-    for (int index = begin; index < end; ++index) kernel(SerialBlock{index}, shared);
+    for (int index = begin; index < end; ++index) kernel(kernels::SerialBlock{index}, shared);
   });
 }
 
 /// Calls `work` with a float, a Bf16 or an Fp16.
 template <class Work>
 void with_element_type(at::ScalarType type, const Work& work) {
-  if (type == at::kBFloat16) return work(Bf16{});
-  if (type == at::kHalf) return work(Fp16{});
+  if (type == at::kBFloat16) return work(kernels::Bf16{});
+  if (type == at::kHalf) return work(kernels::Fp16{});
   TORCH_INTERNAL_ASSERT(type == at::kFloat);
   work(float{});
 }

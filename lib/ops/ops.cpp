@@ -23,16 +23,17 @@ Tensor block_diagonal(const Tensor& weight, std::int64_t groups) {
 Tensor input_from_bytes(const Tensor& rgb, at::ScalarType type) { return from_nhwc(rgb.to(type).mul_(1 / 255.0)); }
 
 Tensor padded_input_from_bytes(const Tensor& rgb, at::ScalarType type) {
-  Tensor input = empty_map({rgb.size(0), padded_input_channels, rgb.size(1), rgb.size(2)}, rgb.options().dtype(type));
+  Tensor input =
+      empty_map({rgb.size(0), kernels::padded_input_channels, rgb.size(1), rgb.size(2)}, rgb.options().dtype(type));
   with_element_type(type, [&]<class T>(T) {
     launch_on_gpu(rgb.device(), rgb.numel() / 3,
-                  ScaleBytes<T>{elements<std::uint8_t>(rgb), {elements<T>(input), true}});
+                  kernels::ScaleBytes<T>{elements<std::uint8_t>(rgb), {elements<T>(input), true}});
   });
   return input;
 }
 
 Tensor padded_to_input(const Tensor& weight, std::int64_t channels) {
-  if (weight.size(1) != 3 || channels != padded_input_channels) return weight;
+  if (weight.size(1) != 3 || channels != kernels::padded_input_channels) return weight;
   return from_nhwc(at::constant_pad_nd(to_nhwc(weight), {0, channels - 3}));
 }
 

@@ -65,13 +65,13 @@ struct SideConvolutions::Function : torch::autograd::Function<Function> {
 };
 
 SideConvolutions::SideConvolutions(const ParameterTable& parameters, at::Device device)
-    : parameters_(parameters), main_(current_stream(device)), side_(side_stream(main_, 0)) {
+    : parameters_(parameters), main_(device::current_stream(device)), side_(device::side_stream(main_, 0)) {
   active_convolutions = this;
 }
 
 SideConvolutions::~SideConvolutions() {
   active_convolutions = nullptr;
-  wait_in_destructor([this] { join(); });
+  device::wait_in_destructor([this] { join(); });
 }
 
 Tensor SideConvolutions::conv(const Tensor& x, const Tensor& weight, const Tensor& bias,
@@ -93,7 +93,7 @@ void SideConvolutions::add_gradients(std::vector<Tensor> operands, const std::fu
     main_.wait(pending_.front().done);
     pending_.pop_front();
   }
-  order_after(side_, main_);
+  device::order_after(side_, main_);
   Pending& pending = pending_.emplace_back(Pending{std::move(operands), c10::Event(at::kCUDA)});
   const c10::StreamGuard guard(side_);
   work();
@@ -102,7 +102,7 @@ void SideConvolutions::add_gradients(std::vector<Tensor> operands, const std::fu
 
 void SideConvolutions::join() {
   if (pending_.empty()) return;
-  order_after(main_, side_);
+  device::order_after(main_, side_);
   pending_.clear();
 }
 

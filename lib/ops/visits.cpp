@@ -10,7 +10,7 @@ int divided_up(std::int64_t count, std::int64_t each) { return static_cast<int>(
 }  // namespace
 
 bool takes_kernels(const Tensor& map) {
-  if (PathScope::current() == Path::plain || Recorder::current()) return false;
+  if (device::PathScope::current() == device::Path::plain || Recorder::current()) return false;
   const at::ScalarType type = map.scalar_type();
   return type == at::kFloat || type == at::kBFloat16 || (type == at::kHalf && map.is_cuda());
 }
@@ -24,7 +24,8 @@ std::int64_t pixel_pitch(const Tensor& map) {
 bool has_pixel_pitch(const Tensor& map) {
   if (map.stride(1) != 1 && map.size(1) > 1) return false;
   std::int64_t step = pixel_pitch(map);
-  if (takes_runs(map) && (step % run_length != 0 || map.storage_offset() % run_length != 0)) return false;
+  if (takes_runs(map) && (step % kernels::run_length != 0 || map.storage_offset() % kernels::run_length != 0))
+    return false;
   for (const int axis : {3, 2, 0}) {
     if (map.size(axis) > 1 && map.stride(axis) != step) return false;
     step *= map.size(axis);
@@ -42,14 +43,14 @@ std::int64_t group_count(const Tensor& map, SumBy by) {
   return by == SumBy::image ? map.size(0) : 1;
 }
 
-SumLayout sum_layout(const Tensor& map, SumBy by) {
+kernels::SumLayout sum_layout(const Tensor& map, SumBy by) {
   constexpr int widest_tile = 32;     // chunks; a warp then reads one stretch of a pixel
   constexpr int enough_blocks = 512;  // to fill the largest cards. It is fixed, so that sums do not depend on the card.
   constexpr int least_turns = 4;      // pixels for each thread, below which a part is not worth its sums
 
-  const int chunks = map.size(1) / (takes_runs(map) ? run_length : 1);
+  const int chunks = map.size(1) / (takes_runs(map) ? kernels::run_length : 1);
   const std::int64_t groups = group_count(map, by);
-  SumLayout layout{.map = shape_of(map.sizes()), .by_column = by == SumBy::column};
+  kernels::SumLayout layout{.map = shape_of(map.sizes()), .by_column = by == SumBy::column};
   layout.tiles = divided_up(chunks, widest_tile);
   layout.tile_chunks = divided_up(chunks, layout.tiles);
   layout.group_pixels = map.numel() / map.size(1) / groups;

@@ -11,7 +11,7 @@ namespace floret::ops {
 bool takes_kernels(const Tensor& map);
 
 /// Whether kernels visit it by Runs.
-inline bool takes_runs(const Tensor& map) { return map.is_cuda() && map.size(1) % run_length == 0; }
+inline bool takes_runs(const Tensor& map) { return map.is_cuda() && map.size(1) % kernels::run_length == 0; }
 
 /// Whether kernels can address it: it is channels-last, or some channels of such a map, and its Runs are aligned.
 bool has_pixel_pitch(const Tensor& map);
@@ -28,20 +28,22 @@ inline Tensor empty_map_like(const Tensor& map) { return empty_map(map.sizes(), 
 std::int64_t pixel_pitch(const Tensor& map);
 
 template <class T>
-Map<T> map_of(const Tensor& map) {
+kernels::Map<T> map_of(const Tensor& map) {
   return {elements<T>(map), pixel_pitch(map)};
 }
 
-inline MapShape shape_of(at::IntArrayRef sizes) { return {int(sizes[2]), int(sizes[3]), int(sizes[1])}; }
+inline kernels::MapShape shape_of(at::IntArrayRef sizes) { return {int(sizes[2]), int(sizes[3]), int(sizes[1])}; }
 
 /// Of a packed fp32 tensor whose last axis is the channels.
-inline ChannelTable table_of(const Tensor& rows) { return {elements<float>(rows), static_cast<int>(rows.size(-1))}; }
+inline kernels::ChannelTable table_of(const Tensor& rows) {
+  return {elements<float>(rows), static_cast<int>(rows.size(-1))};
+}
 
 /// The groups of pixels that are summed apart.
 enum class SumBy { row, column, image, batch };
 
 std::int64_t group_count(const Tensor& map, SumBy by);
-SumLayout sum_layout(const Tensor& map, SumBy by);
+kernels::SumLayout sum_layout(const Tensor& map, SumBy by);
 
 /// Returns the sums as [lines, terms, channels].
 template <class Visit>
@@ -50,7 +52,7 @@ Tensor visit_lines_on_cpu(const Tensor& map, const Visit& visit, bool along_rows
   const int channels = map.size(1);
   Tensor sums = at::empty({lines, Visit::terms, channels}, at::kFloat);
   const auto with_lanes = [&]<int lanes>() {
-    const VisitRowsOrColumns<Visit, lanes> kernel{visit, shape_of(map.sizes()), along_rows, table_of(sums)};
+    const kernels::VisitRowsOrColumns<Visit, lanes> kernel{visit, shape_of(map.sizes()), along_rows, table_of(sums)};
     launch_on_cpu(lines, (channels + lanes - 1) / lanes, kernel);
   };
   if (channels >= 32)
@@ -66,10 +68,11 @@ Tensor visit_lines_on_cpu(const Tensor& map, const Visit& visit, bool along_rows
 template <class Visit>
 void visit_on_gpu(at::Device device, at::IntArrayRef sizes, const Visit& visit) {
   const std::int64_t count = c10::multiply_integers(sizes);
-  if (sizes[1] % run_length == 0)
-    launch_on_gpu(device, count / run_length, VisitElements<Visit, Run>{visit, shape_of(sizes)});
+  if (sizes[1] % kernels::run_length == 0)
+    launch_on_gpu(device, count / kernels::run_length,
+                  kernels::VisitElements<Visit, kernels::Run>{visit, shape_of(sizes)});
   else
-    launch_on_gpu(device, count, VisitElements<Visit, Element>{visit, shape_of(sizes)});
+    launch_on_gpu(device, count, kernels::VisitElements<Visit, kernels::Element>{visit, shape_of(sizes)});
 }
 
 /// Visits each element of maps shaped like `map`.
@@ -88,13 +91,15 @@ Tensor partial_sums(const Tensor& map, const Visit& visit, SumBy by) {
   if (!map.is_cuda())
     return visit_lines_on_cpu(map, visit, by != SumBy::column).view({groups, -1, Visit::terms, map.size(1)});
 
-  const SumLayout layout = sum_layout(map, by);
+  const kernels::SumLayout layout = sum_layout(map, by);
   Tensor sums = at::empty({groups, layout.parts, Visit::terms, map.size(1)}, map.options().dtype(at::kFloat));
   const std::int64_t blocks = groups * layout.parts * layout.tiles;
   if (takes_runs(map))
-    launch_blocks_on_gpu(map.device(), blocks, SumElements<Visit, Run>{visit, layout, table_of(sums)});
+    launch_blocks_on_gpu(map.device(), blocks,
+                         kernels::SumElements<Visit, kernels::Run>{visit, layout, table_of(sums)});
   else
-    launch_blocks_on_gpu(map.device(), blocks, SumElements<Visit, Element>{visit, layout, table_of(sums)});
+    launch_blocks_on_gpu(map.device(), blocks,
+                         kernels::SumElements<Visit, kernels::Element>{visit, layout, table_of(sums)});
   return sums;
 }
 
@@ -110,9 +115,9 @@ template <class Visit, class Finish>
 void sum_batch_then(const Tensor& map, const Visit& visit, const Finish& finish) {
   // The CPU has a part for each row, which ATen adds faster than a serial block does.
   const Tensor sums = map.is_cuda() ? partial_sums(map, visit, SumBy::batch)[0] : sum_visits(map, visit, SumBy::batch);
-  constexpr int each = TotalParts<Finish>::channels_per_block;
+  constexpr int each = kernels::TotalParts<Finish>::channels_per_block;
   launch_blocks(map.device(), (map.size(1) + each - 1) / each,
-                TotalParts<Finish>{table_of(sums), int(sums.size(0)), finish});
+                kernels::TotalParts<Finish>{table_of(sums), int(sums.size(0)), finish});
 }
 
 }  // namespace floret::ops

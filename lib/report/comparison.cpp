@@ -1,14 +1,14 @@
 #include "report/comparison.hpp"
 
-namespace floret {
+namespace floret::report {
 namespace {
 
 template <class Choose>
-std::optional<Estimate> over_seeds(const ComparedRow& row, double Score::* field, const Choose& choose) {
+std::optional<metrics::Estimate> over_seeds(const ComparedRow& row, double Score::* field, const Choose& choose) {
   std::vector<double> values;
   for (const auto& [seed, result] : row.results)
     if (const Score score = choose(result); score.labels > 0) values.push_back(score.*field);
-  return values.empty() ? std::nullopt : std::optional{estimate(values)};
+  return values.empty() ? std::nullopt : std::optional{metrics::estimate(values)};
 }
 
 }  // namespace
@@ -23,38 +23,40 @@ RunResult RunResult::of(const Scores& scores) {
 }
 
 RunResult RunResult::from_json(const Json& json) {
-  RunResult result{score_from_json(json), {}, json.at("precision_at_recall")};
-  for (const Json& score : json.at("classes")) result.classes.push_back(score_from_json(score));
-  if (json.contains("small")) result.small = score_from_json(json.at("small"));
+  RunResult result{metrics::score_from_json(json), {}, json.at("precision_at_recall")};
+  for (const Json& score : json.at("classes")) result.classes.push_back(metrics::score_from_json(score));
+  if (json.contains("small")) result.small = metrics::score_from_json(json.at("small"));
   return result;
 }
 
 Json RunResult::to_json() const {
-  Json json = floret::to_json(all);
-  for (const Score& score : classes) json["classes"].push_back(floret::to_json(score));
-  json["small"] = floret::to_json(small);
+  Json json = metrics::to_json(all);
+  for (const Score& score : classes) json["classes"].push_back(metrics::to_json(score));
+  json["small"] = metrics::to_json(small);
   json["precision_at_recall"] = precision_at_recall;
   return json;
 }
 
-std::optional<Estimate> mean_score(const ComparedRow& row, double Score::* field, std::optional<int> class_id) {
+std::optional<metrics::Estimate> mean_score(const ComparedRow& row, double Score::* field,
+                                            std::optional<int> class_id) {
   return over_seeds(row, field,
                     [&](const RunResult& result) { return class_id ? result.classes.at(*class_id) : result.all; });
 }
 
-std::optional<Estimate> mean_small_score(const ComparedRow& row, double Score::* field) {
+std::optional<metrics::Estimate> mean_small_score(const ComparedRow& row, double Score::* field) {
   return over_seeds(row, field, [](const RunResult& result) { return result.small; });
 }
 
-std::optional<Estimate> paired_difference(const ComparedRow& row, const ComparedRow& reference, double Score::* field) {
+std::optional<metrics::Estimate> paired_difference(const ComparedRow& row, const ComparedRow& reference,
+                                                   double Score::* field) {
   const auto own = mean_score(row, field), other = mean_score(reference, field);
   if (!own || !other) return {};
-  if (row.is_other_detector() || reference.is_other_detector()) return Estimate{own->mean - other->mean};
+  if (row.is_other_detector() || reference.is_other_detector()) return metrics::Estimate{own->mean - other->mean};
   std::vector<double> differences;
   for (const auto& [seed, result] : row.results)
     if (reference.results.contains(seed))
       differences.push_back(result.all.*field - reference.results.at(seed).all.*field);
-  return differences.empty() ? std::nullopt : std::optional{estimate(differences)};
+  return differences.empty() ? std::nullopt : std::optional{metrics::estimate(differences)};
 }
 
 std::vector<std::optional<double>> weighted_scores(const std::vector<ComparedRow>& rows) {
@@ -80,4 +82,15 @@ std::vector<std::optional<double>> weighted_scores(const std::vector<ComparedRow
   return scores;
 }
 
-}  // namespace floret
+void to_json(Json& json, const RowCosts& costs) {
+  json = Json::object();
+  for (const auto& [key, field] : cost_fields)
+    if (costs.*field) json[key] = *(costs.*field);
+}
+
+void from_json(const Json& json, RowCosts& costs) {
+  for (const auto& [key, field] : cost_fields)
+    if (json.contains(key)) costs.*field = json[key].get<double>();
+}
+
+}  // namespace floret::report

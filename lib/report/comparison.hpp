@@ -9,7 +9,7 @@
 #include "metrics/summary.hpp"
 #include "report/history.hpp"
 
-namespace floret {
+namespace floret::report {
 
 /// What a table needs of one run's scores.
 struct RunResult {
@@ -33,6 +33,10 @@ inline constexpr std::array<std::pair<const char*, std::optional<double> RowCost
      {"size_mb", &RowCosts::megabytes},
      {"ms", &RowCosts::milliseconds}}};
 
+/// A cost that is not known is left out.
+void to_json(Json& json, const RowCosts& costs);
+void from_json(const Json& json, RowCosts& costs);
+
 struct ComparedRow {
   std::string name;
   std::set<std::string> switches;    ///< Those that are on
@@ -54,16 +58,18 @@ struct Comparison {
 };
 
 /// Over the row's seeds: of all classes, or of one. Empty if there are no results or no labels.
-std::optional<Estimate> mean_score(const ComparedRow& row, double Score::* field, std::optional<int> class_id = {});
+std::optional<metrics::Estimate> mean_score(const ComparedRow& row, double Score::* field,
+                                            std::optional<int> class_id = {});
 
 /// Likewise, of the small boxes.
-std::optional<Estimate> mean_small_score(const ComparedRow& row, double Score::* field);
+std::optional<metrics::Estimate> mean_small_score(const ComparedRow& row, double Score::* field);
 
 /// `row` minus `reference`, seed by seed. Against another detector it is the difference of means, without a spread.
-std::optional<Estimate> paired_difference(const ComparedRow& row, const ComparedRow& reference, double Score::* field);
+std::optional<metrics::Estimate> paired_difference(const ComparedRow& row, const ComparedRow& reference,
+                                                   double Score::* field);
 
 /// MSDP-Net's Eq. 4 for each row: 0.2 P + 0.3 R + 0.2 AP50 + 0.2 FPS − 0.1 size, each scaled from 0 to 1 over the rows
 /// that have all five. A term that is the same in every row is 0.
 std::vector<std::optional<double>> weighted_scores(const std::vector<ComparedRow>& rows);
 
-}  // namespace floret
+}  // namespace floret::report

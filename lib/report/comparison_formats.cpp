@@ -6,7 +6,7 @@
 #include "report/comparison_tables.hpp"
 #include "report/html.hpp"
 
-namespace floret {
+namespace floret::report {
 namespace {
 
 std::string markdown_text(std::string_view plain) {
@@ -115,11 +115,13 @@ std::string to_csv(const Comparison& comparison) {
     std::vector<std::string> cells;
     for (const auto& [key, value] : row.items()) {
       if (lines.empty()) header.push_back(key);
-      cells.push_back(value.is_string() ? csv_text(value.get<std::string>()) : value.is_null() ? "" : value.dump());
+      cells.push_back(value.is_string() ? formats::csv_text(value.get<std::string>())
+                      : value.is_null() ? ""
+                                        : value.dump());
     }
     lines += fmt::format("{}\n", fmt::join(cells, ","));
   }
-  return joined(header, csv_text, ",") + '\n' + lines;
+  return joined(header, formats::csv_text, ",") + '\n' + lines;
 }
 
 std::string to_latex(const Comparison& comparison) {
@@ -149,4 +151,4 @@ std::string to_html(const Comparison& comparison) {
   return html::page(comparison.title, body);
 }
 
-}  // namespace floret
+}  // namespace floret::report

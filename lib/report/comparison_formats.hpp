@@ -4,7 +4,7 @@
 
 #include "report/comparison.hpp"
 
-namespace floret {
+namespace floret::report {
 
 std::string to_terminal(const Comparison& comparison);
 /// Its rows are those of the CSV file.
@@ -16,4 +16,4 @@ std::string to_latex(const Comparison& comparison);
 /// One file that needs no other, with the curves too.
 std::string to_html(const Comparison& comparison);
 
-}  // namespace floret
+}  // namespace floret::report

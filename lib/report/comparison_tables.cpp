@@ -2,16 +2,16 @@
 
 #include <fmt/format.h>
 
-namespace floret {
+namespace floret::report {
 namespace {
 
-std::string percent_cell(const std::optional<Estimate>& score) {
+std::string percent_cell(const std::optional<metrics::Estimate>& score) {
   if (!score) return "-";
   return fmt::format("{:.1f}{}", 100 * score->mean,
                      score->deviation ? fmt::format(" ± {:.1f}", 100 * *score->deviation) : "");
 }
 
-std::string difference_cell(const std::optional<Estimate>& difference) {
+std::string difference_cell(const std::optional<metrics::Estimate>& difference) {
   if (!difference) return "-";
   const double mean = 100 * difference->mean;
   if (!difference->margin) return fmt::format("{:+.1f} (no interval)", mean);
@@ -34,8 +34,8 @@ bool has_small_boxes(const Comparison& comparison) {
 }
 
 /// Row `i` minus the baseline, or minus the row before. Another detector is no step from the row before it.
-std::optional<Estimate> change_of(const Comparison& comparison, std::size_t i, bool from_previous,
-                                  double Score::* field) {
+std::optional<metrics::Estimate> change_of(const Comparison& comparison, std::size_t i, bool from_previous,
+                                           double Score::* field) {
   const ComparedRow& row = comparison.rows[i];
   if (i == 0 || (from_previous && row.is_other_detector())) return {};
   return paired_difference(row, comparison.rows[from_previous ? i - 1 : 0], field);
@@ -45,7 +45,7 @@ TitledTable score_table(const Comparison& comparison) {
   TextRows rows{{"Row"}};
   rows[0].insert(rows[0].end(), comparison.switches.begin(), comparison.switches.end());
   rows[0].emplace_back("Runs");
-  for (const ScoreColumn& column : score_columns) rows[0].emplace_back(column.title);
+  for (const metrics::ScoreColumn& column : metrics::score_columns) rows[0].emplace_back(column.title);
   const bool has_small = has_small_boxes(comparison);
   if (has_small) rows[0].emplace_back("AP50-95 small");
   for (const std::string& name : comparison.names) rows[0].push_back("AP50 " + name);
@@ -53,7 +53,8 @@ TitledTable score_table(const Comparison& comparison) {
     auto& cells = rows.emplace_back(1, row.name);
     for (const std::string& name : comparison.switches) cells.emplace_back(row.switches.contains(name) ? "✓" : "-");
     cells.push_back(std::to_string(row.results.size()));
-    for (const ScoreColumn& column : score_columns) cells.push_back(percent_cell(mean_score(row, column.field)));
+    for (const metrics::ScoreColumn& column : metrics::score_columns)
+      cells.push_back(percent_cell(mean_score(row, column.field)));
     if (has_small) cells.push_back(percent_cell(mean_small_score(row, &Score::ap50_95)));
     for (int i = 0; i < std::ssize(comparison.names); ++i)
       cells.push_back(percent_cell(mean_score(row, &Score::ap50, i)));
@@ -111,14 +112,15 @@ std::vector<nlohmann::ordered_json> figures_of(const Comparison& comparison) {
     const auto put = [&, &figures = rows[i]](const std::string& key, const auto& value) {
       figures[key] = value ? nlohmann::ordered_json(*value) : nullptr;
     };
-    const auto put_mean = [&](const std::string& key, const std::optional<Estimate>& value) {
+    const auto put_mean = [&](const std::string& key, const std::optional<metrics::Estimate>& value) {
       put(key, value ? std::optional{value->mean} : std::nullopt);
       put(key + "_sd", value ? value->deviation : std::nullopt);
     };
     rows[i]["row"] = row.name;
     for (const std::string& name : comparison.switches) rows[i]["with " + name] = int{row.switches.contains(name)};
     rows[i]["runs"] = row.results.size();
-    for (const ScoreColumn& column : score_columns) put_mean(column.key, mean_score(row, column.field));
+    for (const metrics::ScoreColumn& column : metrics::score_columns)
+      put_mean(column.key, mean_score(row, column.field));
     if (has_small_boxes(comparison)) {
       put_mean("ap50_small", mean_small_score(row, &Score::ap50));
       put_mean("ap50_95_small", mean_small_score(row, &Score::ap50_95));
@@ -128,10 +130,10 @@ std::vector<nlohmann::ordered_json> figures_of(const Comparison& comparison) {
     for (const auto& [key, field] : cost_fields) put(key, row.costs.*field);
     put("fps", frames_per_second(row.costs));
     if (comparison.has_weighted_score) put("weighted_score", weighted[i]);
-    for (const ScoreColumn& column : score_columns) {
+    for (const metrics::ScoreColumn& column : metrics::score_columns) {
       for (const bool from_previous : {false, true}) {
         const std::string key = fmt::format("{}_from_{}", column.key, from_previous ? "previous" : "baseline");
-        const std::optional<Estimate> change = change_of(comparison, i, from_previous, column.field);
+        const std::optional<metrics::Estimate> change = change_of(comparison, i, from_previous, column.field);
         put_mean(key, change);
         for (const char* part : {"_low", "_high", "_includes_zero"}) rows[i][key + part] = nullptr;
         if (!change || !change->margin) continue;
@@ -143,4 +145,4 @@ std::vector<nlohmann::ordered_json> figures_of(const Comparison& comparison) {
   return rows;
 }
 
-}  // namespace floret
+}  // namespace floret::report

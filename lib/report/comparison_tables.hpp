@@ -2,7 +2,7 @@
 
 #include "report/comparison.hpp"
 
-namespace floret {
+namespace floret::report {
 
 /// Plain text throughout. The first row is the header, and the first column names the rows.
 struct TitledTable {
@@ -18,4 +18,4 @@ std::vector<TitledTable> tables_of(const Comparison& comparison);
 /// object whose keys keep their order; what is unknown is null.
 std::vector<nlohmann::ordered_json> figures_of(const Comparison& comparison);
 
-}  // namespace floret
+}  // namespace floret::report

@@ -5,7 +5,7 @@
 #include "formats/csv.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::report {
 namespace {
 
 /// Each column with its title: every loss term that a history has, and then the APs.
@@ -28,11 +28,12 @@ std::vector<std::pair<std::string, std::string>> plotted_columns(const std::vect
 
 History parse_history(std::string_view csv) {
   History history;
-  const std::vector<CsvRow> rows = parse_csv(csv);
-  for (const CsvRow& row : rows) {
-    const std::optional<double> epoch = decimal_number(row.fields[0]);
+  const std::vector<formats::CsvRow> rows = formats::parse_csv(csv);
+  for (const formats::CsvRow& row : rows) {
+    const std::optional<double> epoch = formats::decimal_number(row.fields[0]);
     for (std::size_t i = 1; epoch && i < std::min(row.fields.size(), rows[0].fields.size()); ++i)
-      if (const auto value = decimal_number(row.fields[i])) history[rows[0].fields[i]].emplace_back(*epoch, *value);
+      if (const auto value = formats::decimal_number(row.fields[i]))
+        history[rows[0].fields[i]].emplace_back(*epoch, *value);
   }
   return history;
 }
@@ -60,4 +61,4 @@ std::string plot_histories(const std::vector<std::string>& names, const std::vec
   return plots;
 }
 
-}  // namespace floret
+}  // namespace floret::report

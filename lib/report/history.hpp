@@ -4,7 +4,7 @@
 
 #include "report/plot.hpp"
 
-namespace floret {
+namespace floret::report {
 
 /// The columns of a run's results.csv, each by epoch. An epoch without a value has no point.
 using History = std::map<std::string, std::vector<cv::Point2d>>;
@@ -17,4 +17,4 @@ History mean_history(const std::vector<History>& runs);
 /// A plot for each loss term and each AP, with a line for each history.
 std::string plot_histories(const std::vector<std::string>& names, const std::vector<History>& histories);
 
-}  // namespace floret
+}  // namespace floret::report

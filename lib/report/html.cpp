@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <opencv2/imgcodecs.hpp>
 
-namespace floret::html {
+namespace floret::report::html {
 namespace {
 
 constexpr std::string_view style = R"(
@@ -85,4 +85,4 @@ std::string page(std::string_view title, const std::string& body) {
       escaped(title), style, body);
 }
 
-}  // namespace floret::html
+}  // namespace floret::report::html

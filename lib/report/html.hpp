@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 
-namespace floret::html {
+namespace floret::report::html {
 
 std::string escaped(std::string_view text);
 
@@ -23,4 +23,4 @@ std::string picture(const cv::Mat& image, const std::vector<std::string>& captio
 std::string flow(const std::string& items);
 std::string page(std::string_view title, const std::string& body);
 
-}  // namespace floret::html
+}  // namespace floret::report::html

@@ -7,7 +7,7 @@
 
 #include "report/html.hpp"
 
-namespace floret {
+namespace floret::report {
 namespace {
 
 constexpr int plot_width = 316, plot_height = 250;
@@ -107,4 +107,4 @@ std::string plot_legend(const std::vector<std::string>& names) {
   return "<p>" + keys + "</p>\n";
 }
 
-}  // namespace floret
+}  // namespace floret::report

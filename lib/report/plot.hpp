@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace floret {
+namespace floret::report {
 
 /// Drawn as a line, or as a dot if it has one point.
 struct Series {
@@ -22,4 +22,4 @@ std::vector<cv::Point2d> over_unit_range(std::span<const float> values);
 std::string plot(const std::string& title, const std::string& x_label, const std::vector<Series>& series);
 std::string plot_legend(const std::vector<std::string>& names);
 
-}  // namespace floret
+}  // namespace floret::report

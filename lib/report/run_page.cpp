@@ -11,7 +11,7 @@
 #include "report/history.hpp"
 #include "report/html.hpp"
 
-namespace floret {
+namespace floret::report {
 namespace {
 
 constexpr std::size_t most_classes = 20, most_mistakes = 16;
@@ -44,7 +44,7 @@ std::string curve_section(const RunPage& page, std::vector<int> classes) {
   return html::heading("Curves at IoU 0.5") + plot_legend(names) + html::flow(plots);
 }
 
-std::string confusion_section(const RunPage& page, const Mistakes& mistakes, std::vector<int> classes) {
+std::string confusion_section(const RunPage& page, const metrics::Mistakes& mistakes, std::vector<int> classes) {
   const bool is_whole = classes.size() == page.names.size();
   classes.push_back(static_cast<int>(page.names.size()));
   TextRows rows{{"labelled ↓, detected →"}};
@@ -65,7 +65,7 @@ void outline(const cv::Mat& canvas, const Box& box, const cv::Scalar& colour, in
 }
 
 /// The mistake in red with its surroundings, and the labels there in white.
-cv::Mat close_up(const RunPage& page, const Mistake& mistake) {
+cv::Mat close_up(const RunPage& page, const metrics::Mistake& mistake) {
   constexpr float side = 148;
   const cv::Mat image = page.images.image(mistake.image);
   const float zoom = side / std::max(48.F, 3 * std::max(mistake.box.width(), mistake.box.height()));
@@ -81,9 +81,10 @@ cv::Mat close_up(const RunPage& page, const Mistake& mistake) {
   return canvas;
 }
 
-std::string mistake_section(const RunPage& page, const char* title, const char* order, std::span<const Mistake> all) {
+std::string mistake_section(const RunPage& page, const char* title, const char* order,
+                            std::span<const metrics::Mistake> all) {
   std::string pictures;
-  for (const Mistake& mistake : all.first(std::min(all.size(), most_mistakes)))
+  for (const metrics::Mistake& mistake : all.first(std::min(all.size(), most_mistakes)))
     pictures +=
         html::picture(close_up(page, mistake), {fmt::format("{}, {:.2f}", page.names[mistake.class_id], mistake.score),
                                                 page.images.sample(mistake.image).image.filename().string()});
@@ -95,8 +96,9 @@ std::string batch_section(const std::vector<AugmentedPicture>& batch) {
   std::string pictures;
   for (const auto& [image, labels] : batch) {
     const float scale = 312.F / image.cols;
-    const cv::Mat canvas = resized(image, {312, cvRound(scale * image.rows)}, true).clone();
-    for (const Label& label : labels) outline(canvas, scaled(label.box, scale, scale), class_colour(label.class_id), 1);
+    const cv::Mat canvas = image::resized(image, {312, cvRound(scale * image.rows)}, true).clone();
+    for (const Label& label : labels)
+      outline(canvas, scaled(label.box, scale, scale), image::class_colour(label.class_id), 1);
     pictures += html::picture(canvas, {});
   }
   return html::heading("From the first augmented batch") + html::flow(pictures);
@@ -106,9 +108,10 @@ std::string batch_section(const std::vector<AugmentedPicture>& batch) {
 
 std::string to_html(const RunPage& page) {
   const std::vector<int> classes = classes_to_show(page.scores);
-  const Mistakes mistakes = find_mistakes(page.results, std::ssize(page.names), page.scores.confidence);
-  std::string body = html::note(page.subtitle) + html::table(score_rows(page.scores, page.names, page.tags)) +
-                     html::note(method_note(page.scores));
+  const metrics::Mistakes mistakes =
+      metrics::find_mistakes(page.results, std::ssize(page.names), page.scores.confidence);
+  std::string body = html::note(page.subtitle) + html::table(metrics::score_rows(page.scores, page.names, page.tags)) +
+                     html::note(metrics::method_note(page.scores));
   if (!page.history.empty())
     body += html::heading("Training") + html::flow(plot_histories({page.title}, {parse_history(page.history)}));
   body += curve_section(page, classes) + confusion_section(page, mistakes, classes);
@@ -118,4 +121,4 @@ std::string to_html(const RunPage& page) {
   return html::page(page.title, body);
 }
 
-}  // namespace floret
+}  // namespace floret::report

@@ -3,7 +3,7 @@
 #include "dataset/image_store.hpp"
 #include "metrics/summary.hpp"
 
-namespace floret {
+namespace floret::report {
 
 /// A training image as the network saw it, in BGR, with its labels in pixels.
 struct AugmentedPicture {
@@ -15,7 +15,7 @@ struct AugmentedPicture {
 struct RunPage {
   std::string title, subtitle;
   const std::vector<std::string>& names;
-  const ImageStore& images;
+  const dataset::ImageStore& images;
   const std::vector<ImageResult>& results;
   const Scores& scores;
   std::vector<TagScore> tags;
@@ -26,4 +26,4 @@ struct RunPage {
 /// One HTML file that needs no other.
 std::string to_html(const RunPage& page);
 
-}  // namespace floret
+}  // namespace floret::report

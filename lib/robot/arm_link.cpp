@@ -3,7 +3,7 @@
 #include "core/log.hpp"
 #include "robot/fault.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 constexpr std::chrono::milliseconds heartbeat_period{500};
@@ -113,4 +113,4 @@ bool ArmLink::listen(double timeout_s, const std::optional<CanFrame>& awaited) {
       *contested_id_);
 }
 
-}  // namespace floret
+}  // namespace floret::robot

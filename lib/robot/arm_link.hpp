@@ -6,7 +6,7 @@
 
 #include "robot/can_frames.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 /// The scanner's side of its talk with the arm: whole cycles, heartbeats, and silence once another node uses one of
 /// its identifiers.
@@ -41,4 +41,4 @@ class ArmLink {
   std::jthread heart_;
 };
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -20,7 +20,7 @@
 #include "robot/can_frames.hpp"
 #include "robot/fault.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 /// A frame takes 0.3 ms at 500 kbit/s, so this allows for a bus that is very busy.
@@ -139,22 +139,26 @@ std::unique_ptr<Bus> bus_on_socket(FileDescriptor socket, std::string name) {
   return std::make_unique<SocketBus>(std::move(socket), std::move(name));
 }
 
+}  // namespace floret::robot
+
+namespace floret {
+
 std::unique_ptr<Bus> open_socket_can(const std::string& interface) {
   sockaddr_can address{};
   address.can_family = AF_CAN;
   address.can_ifindex = static_cast<int>(if_nametoindex(interface.c_str()));
   if (address.can_ifindex == 0)
     reject("there is no CAN interface '{0}'; for a log file, write ./{0} or {0}.log", printable(interface));
-  FileDescriptor raw(socket(PF_CAN, SOCK_RAW | SOCK_CLOEXEC, CAN_RAW));
+  robot::FileDescriptor raw(socket(PF_CAN, SOCK_RAW | SOCK_CLOEXEC, CAN_RAW));
   const int echo = 1;
   const can_err_mask_t errors = CAN_ERR_BUSOFF;
   if (raw.get() < 0 || setsockopt(raw.get(), SOL_CAN_RAW, CAN_RAW_RECV_OWN_MSGS, &echo, sizeof echo) != 0 ||
       setsockopt(raw.get(), SOL_CAN_RAW, CAN_RAW_ERR_FILTER, &errors, sizeof errors) != 0 ||
       bind(raw.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
-    reject("cannot open the CAN interface {}: {}", interface, errno_text());
-  return bus_on_socket(std::move(raw), interface);
+    reject("cannot open the CAN interface {}: {}", interface, robot::errno_text());
+  return robot::bus_on_socket(std::move(raw), interface);
 }
 
-std::unique_ptr<Bus> open_can_log(const std::filesystem::path& file) { return std::make_unique<LogBus>(file); }
+std::unique_ptr<Bus> open_can_log(const std::filesystem::path& file) { return std::make_unique<robot::LogBus>(file); }
 
 }  // namespace floret

@@ -15,7 +15,7 @@
 namespace floret {
 namespace {
 
-class ImageFiles : public FrameSource {
+class ImageFiles : public robot::FrameSource {
  public:
   ImageFiles(std::vector<fs::path> files, cv::Mat (*reader)(const fs::path&))
       : files_(std::move(files)), reader_(reader) {
@@ -35,14 +35,14 @@ class ImageFiles : public FrameSource {
   std::size_t next_ = 0;
 };
 
-class VideoFile : public FrameSource {
+class VideoFile : public robot::FrameSource {
  public:
   explicit VideoFile(const fs::path& file) : video_(fs::absolute(file).string()) {
     if (!video_.isOpened()) reject("cannot open {} as a video", file.string());
     // OpenCV passes over a frame that it cannot decode, which would give every later one another stop's position.
-    const int decoded = count_frames(file, VideoFrames::decodable);
-    int stored = count_frames(file, VideoFrames::stored);
-    const std::string extension = extension_of(file);
+    const int decoded = image::count_frames(file, image::VideoFrames::decodable);
+    int stored = image::count_frames(file, image::VideoFrames::stored);
+    const std::string extension = formats::extension_of(file);
     if (extension == ".avi" || extension == ".mp4" || extension == ".mov")  // the others only estimate their length
       stored = std::max(stored, static_cast<int>(video_.get(cv::CAP_PROP_FRAME_COUNT)));
     if (decoded < stored)
@@ -60,22 +60,23 @@ class VideoFile : public FrameSource {
   cv::VideoCapture video_;
 };
 
-std::unique_ptr<FrameSource> open_images(const fs::path& source, cv::Size size, const CaptureOptions& options) {
+std::unique_ptr<robot::FrameSource> open_images(const fs::path& source, cv::Size size, const CaptureOptions& options) {
   if (!fs::exists(source)) reject("{} does not exist", source.string());
-  if (fs::is_character_file(source)) return open_v4l2(source, size, options);
-  if (!fs::is_directory(source) && !is_image_file(source)) return std::make_unique<VideoFile>(source);
-  std::vector<fs::path> files = fs::is_directory(source) ? list_images(source) : std::vector{source};
+  if (fs::is_character_file(source)) return robot::open_v4l2(source, size, options);
+  if (!fs::is_directory(source) && !image::is_image_file(source)) return std::make_unique<VideoFile>(source);
+  std::vector<fs::path> files = fs::is_directory(source) ? image::list_images(source) : std::vector{source};
   if (files.empty()) reject("{} holds no images", source.string());
-  return std::make_unique<ImageFiles>(std::move(files), read_image);
+  return std::make_unique<ImageFiles>(std::move(files), image::read_image);
 }
 
-std::unique_ptr<FrameSource> open_depth_images(const fs::path& source) {
+std::unique_ptr<robot::FrameSource> open_depth_images(const fs::path& source) {
   if (!fs::exists(source)) reject("{} does not exist", source.string());
-  if (!fs::is_directory(source)) return std::make_unique<ImageFiles>(std::vector{source}, read_depth_image);
-  std::vector<fs::path> files = list_files(source);
-  std::erase_if(files, [](const fs::path& file) { return !is_image_file(file) && extension_of(file) != ".pfm"; });
+  if (!fs::is_directory(source)) return std::make_unique<ImageFiles>(std::vector{source}, stereo::read_depth_image);
+  std::vector<fs::path> files = formats::list_files(source);
+  std::erase_if(
+      files, [](const fs::path& file) { return !image::is_image_file(file) && formats::extension_of(file) != ".pfm"; });
   if (files.empty()) reject("{} holds no depth images", source.string());
-  return std::make_unique<ImageFiles>(std::move(files), read_depth_image);
+  return std::make_unique<ImageFiles>(std::move(files), stereo::read_depth_image);
 }
 
 class StreamCamera : public Camera {
@@ -120,7 +121,7 @@ class StreamCamera : public Camera {
 
   CameraSources sources_;
   cv::Size eye_;
-  std::unique_ptr<FrameSource> first_, second_;
+  std::unique_ptr<robot::FrameSource> first_, second_;
 };
 
 }  // namespace

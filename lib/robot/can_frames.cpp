@@ -5,7 +5,7 @@
 
 #include "core/error.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 /// Little-endian.
@@ -36,26 +36,6 @@ CanFrame cycle_frame(std::uint32_t id, std::uint16_t cycle, std::size_t targets)
 
 }  // namespace
 
-cv::Vec3d rounded_for_bus(const cv::Vec3d& arm_mm) {
-  const auto rounded = [&](int axis) { return std::round(arm_mm[axis] * 10) / 10; };
-  return {rounded(0), rounded(1), rounded(2)};
-}
-
-CanFrame encode_target(int can_id, const cv::Vec3d& arm_mm, int class_id, std::uint8_t counter) {
-  if (can_id < 0 || can_id > static_cast<int>(CAN_EFF_MASK)) reject("{} is not a CAN identifier", can_id);
-  if (class_id > 254) reject("class {} does not fit a CAN frame, which holds 0 to 254", class_id);
-  CanFrame frame{static_cast<std::uint32_t>(can_id)};
-  const cv::Vec3d rounded_mm = rounded_for_bus(arm_mm);
-  for (const int axis : {0, 1, 2}) {
-    if (!(std::abs(rounded_mm[axis]) <= 3276.7))
-      reject("{} mm does not fit a CAN frame, which holds ±3276.7 mm", rounded_mm[axis]);
-    put_bytes(frame, 2 * axis, 2, static_cast<std::uint16_t>(std::lround(rounded_mm[axis] * 10)));
-  }
-  frame.data[6] = class_id < 0 ? 255 : class_id;
-  frame.data[7] = counter;
-  return frame;
-}
-
 CanFrame encode_cycle_start(int can_id, std::uint16_t cycle, const std::vector<CanFrame>& targets) {
   return cycle_frame(frame_id(can_id, FrameKind::cycle_start), cycle, targets.size());
 }
@@ -80,6 +60,30 @@ CanFrame encode_heartbeat(int can_id, const Health& health, std::uint8_t counter
 std::string candump_line(const CanFrame& frame, std::int64_t microseconds) {
   return fmt::format("({}.{:06}) can0 {:0{}X}#{:02X}", microseconds / 1000000, microseconds % 1000000, frame.id,
                      frame.is_extended() ? 8 : 3, fmt::join(frame.data, ""));
+}
+
+}  // namespace floret::robot
+
+namespace floret {
+
+cv::Vec3d rounded_for_bus(const cv::Vec3d& arm_mm) {
+  const auto rounded = [&](int axis) { return std::round(arm_mm[axis] * 10) / 10; };
+  return {rounded(0), rounded(1), rounded(2)};
+}
+
+CanFrame encode_target(int can_id, const cv::Vec3d& arm_mm, int class_id, std::uint8_t counter) {
+  if (can_id < 0 || can_id > static_cast<int>(CAN_EFF_MASK)) reject("{} is not a CAN identifier", can_id);
+  if (class_id > 254) reject("class {} does not fit a CAN frame, which holds 0 to 254", class_id);
+  CanFrame frame{static_cast<std::uint32_t>(can_id)};
+  const cv::Vec3d rounded_mm = rounded_for_bus(arm_mm);
+  for (const int axis : {0, 1, 2}) {
+    if (!(std::abs(rounded_mm[axis]) <= 3276.7))
+      reject("{} mm does not fit a CAN frame, which holds ±3276.7 mm", rounded_mm[axis]);
+    robot::put_bytes(frame, 2 * axis, 2, static_cast<std::uint16_t>(std::lround(rounded_mm[axis] * 10)));
+  }
+  frame.data[6] = class_id < 0 ? 255 : class_id;
+  frame.data[7] = counter;
+  return frame;
 }
 
 }  // namespace floret

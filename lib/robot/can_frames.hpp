@@ -6,7 +6,7 @@
 
 // The frames of configs/floret.dbc. encode_target is public.
 
-namespace floret {
+namespace floret::robot {
 
 /// Each frame's identifier, less the rig's can_id.
 enum class FrameKind : std::uint32_t { target, cycle_start, cycle_end, heartbeat, acknowledgement };
@@ -30,4 +30,4 @@ CanFrame encode_heartbeat(int can_id, const Health& health, std::uint8_t counter
 /// Such as "(1700000000.123456) can0 181#D2047CFC88130107".
 std::string candump_line(const CanFrame& frame, std::int64_t microseconds);
 
-}  // namespace floret
+}  // namespace floret::robot

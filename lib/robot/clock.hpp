@@ -2,10 +2,10 @@
 
 #include <chrono>
 
-namespace floret {
+namespace floret::robot {
 
 inline double unix_time_s() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -3,7 +3,7 @@
 #include "robot/fault.hpp"
 #include "stereo/eye_check.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 void CycleCheck::begin_cycle() {
   stops_mm_.clear();
@@ -16,8 +16,8 @@ void CycleCheck::add_stop(const StereoFrame& frame, const std::vector<Detection>
   check_eye(frame.raw_left, 0);
   if (frame.depth_mm.empty()) check_eye(frame.raw_right, 1);
 
-  Landmarks& landmarks = landmarks_.emplace_back(camera_, frame, detections);
-  const EyeCheck eyes = check_eyes(camera_, landmarks);
+  stereo::Landmarks& landmarks = landmarks_.emplace_back(camera_, frame, detections);
+  const stereo::EyeCheck eyes = stereo::check_eyes(camera_, landmarks);
   if (!eyes.misfit.empty())
     withhold(eyes.is_unrelated ? Fault::eyes_differ : Fault::calibration, "at stop {}, {}", stop, eyes.misfit);
 
@@ -39,4 +39,4 @@ void CycleCheck::check_eye(const cv::Mat& image, std::size_t eye) {
              stops_mm_.size(), name);
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 constexpr std::array<std::string_view, 15> fault_names{
@@ -12,11 +12,15 @@ constexpr std::array<std::string_view, 15> fault_names{
 
 }  // namespace
 
-std::string_view to_string(Fault fault) { return fault_names.at(static_cast<std::size_t>(fault)); }
-
 Fault fault_named(std::string_view name) {
   const auto* found = std::ranges::find(fault_names, name);
   return found == fault_names.end() ? Fault::other : static_cast<Fault>(found - fault_names.begin());
 }
+
+}  // namespace floret::robot
+
+namespace floret {
+
+std::string_view to_string(Fault fault) { return robot::fault_names.at(static_cast<std::size_t>(fault)); }
 
 }  // namespace floret

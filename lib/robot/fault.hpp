@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace floret {
+namespace floret::robot {
 
 template <class... Args>
 [[noreturn]] void withhold(Fault cause, fmt::format_string<Args...> message, Args&&... args) {
@@ -19,4 +19,4 @@ inline Fault fault_of(const std::exception& error) {
 /// `other` for a name that this release does not know.
 Fault fault_named(std::string_view name);
 
-}  // namespace floret
+}  // namespace floret::robot

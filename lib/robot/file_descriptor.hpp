@@ -12,7 +12,7 @@
 
 #include "core/log.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 /// Owns a file descriptor, or −1.
 class FileDescriptor {
@@ -43,4 +43,4 @@ class FileDescriptor {
 
 inline std::string errno_text() { return std::generic_category().message(errno); }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 /// A sign within this many median deviations of the median is no sign.
@@ -139,4 +139,4 @@ std::vector<FlowerView> weigh_views(const Rig& rig, const std::vector<std::vecto
   return views;
 }
 
-}  // namespace floret
+}  // namespace floret::robot

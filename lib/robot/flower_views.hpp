@@ -2,7 +2,7 @@
 
 #include <floret/locator.hpp>
 
-namespace floret {
+namespace floret::robot {
 
 /// A measured target, as fusion needs it. Vectors are in the arm's frame.
 struct FlowerView {
@@ -22,4 +22,4 @@ std::vector<FlowerView> weigh_views(const Rig& rig, const std::vector<std::vecto
 /// Adds an independent error, given in the camera's frame and in the arm's.
 void add_sigma(Target& target, const cv::Vec3d& camera_sigma_mm, const cv::Vec3d& arm_sigma_mm);
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -9,7 +9,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 /// One stream of images: a device, a video or a folder.
 class FrameSource {
@@ -27,4 +27,4 @@ std::unique_ptr<FrameSource> open_v4l2(const fs::path& device, cv::Size size, co
 /// A V4L2 buffer as BGR. It is empty if the buffer is cut short or damaged, as after a lost USB packet.
 cv::Mat decode_v4l2_frame(std::string_view bytes, std::uint32_t pixel_format, cv::Size size, std::size_t row_bytes);
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -8,7 +8,7 @@
 
 #include "robot/flower_views.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 /// Views this many radii apart are of one flower: two that touch have their centres two radii apart.
@@ -183,9 +183,13 @@ std::vector<Flower> fuse(const Rig& rig, const std::vector<std::vector<Target>>&
   return flowers;
 }
 
+}  // namespace floret::robot
+
+namespace floret {
+
 std::vector<Flower> fuse(const Rig& rig, const std::vector<std::vector<Target>>& stops) {
   std::vector<std::string> notes;
-  return fuse(rig, stops, notes);
+  return robot::fuse(rig, stops, notes);
 }
 
 }  // namespace floret

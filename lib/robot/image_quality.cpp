@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 constexpr int squares_across = 16;
@@ -79,4 +79,4 @@ std::optional<double> blur_px(const cv::Mat& bgr) {
   return tenths / 10.0;
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace floret {
+namespace floret::robot {
 
 /// A few hundred small squares of a BGR image, which are enough to judge its exposure and to know it again.
 class ImageSample {
@@ -30,4 +30,4 @@ class ImageSample {
 /// The σ of the Gaussian that would blur a step to the image's sharpest edges; empty if it has none.
 std::optional<double> blur_px(const cv::Mat& bgr);
 
-}  // namespace floret
+}  // namespace floret::robot

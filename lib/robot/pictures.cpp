@@ -7,7 +7,7 @@
 
 #include "image/draw.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 cv::Scalar status_colour(const Target& target) {
@@ -26,8 +26,8 @@ cv::Mat draw_targets(const cv::Mat& left, const std::vector<Target>& targets) {
     cv::rectangle(image, outline, status_colour(target));
     const std::string note =
         target.ok() ? fmt::format("{:.0f} mm", target.camera_mm[2]) : std::string(to_string(target.status));
-    draw_text(image, fmt::format("{} {}", ++number, note), {outline.x, std::max(10, outline.y - 4)},
-              status_colour(target));
+    image::draw_text(image, fmt::format("{} {}", ++number, note), {outline.x, std::max(10, outline.y - 4)},
+                     status_colour(target));
   }
   return image;
 }
@@ -61,14 +61,15 @@ cv::Mat draw_top_view(const Rig& rig, const std::vector<Flower>& flowers) {
     const cv::Point at = pixel(level(flower.target.arm_mm));
     cv::circle(image, at, 6, status_colour(flower.target), flower.target.ok() ? cv::FILLED : 1, cv::LINE_AA);
     ++number;
-    if (flower.target.ok()) draw_text(image, std::to_string(number), at + cv::Point{9, 4}, ink);
+    if (flower.target.ok()) image::draw_text(image, std::to_string(number), at + cv::Point{9, 4}, ink);
   }
-  draw_text(image,
-            fmt::format("Arm x to the right, y up. Grey: the reach, {:.0f} x {:.0f} mm. Blue: the rail and its stops. "
-                        "Green: ok.",
-                        reach.width, reach.height),
-            {margin_px, 25}, ink);
+  image::draw_text(
+      image,
+      fmt::format("Arm x to the right, y up. Grey: the reach, {:.0f} x {:.0f} mm. Blue: the rail and its stops. "
+                  "Green: ok.",
+                  reach.width, reach.height),
+      {margin_px, 25}, ink);
   return image;
 }
 
-}  // namespace floret
+}  // namespace floret::robot

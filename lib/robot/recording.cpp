@@ -52,13 +52,13 @@ class ReplayCamera : public Camera {
     if (has_ended_) return std::nullopt;
     const std::size_t stop = stop_++;
     if (stop >= detections_.size() || (stop + 1 == stops_ && leaves_no_trace_in_frames(fault_)))
-      withhold(fault_, "as recorded in {}: {}", folder_.string(), message_);
+      robot::withhold(fault_, "as recorded in {}: {}", folder_.string(), message_);
     *boxes_ = detections_[stop];
-    StereoPair pair{read_image(folder_ / left_file(stop))};
+    StereoPair pair{image::read_image(folder_ / left_file(stop))};
     if (fs::exists(folder_ / depth_file(stop)))
-      pair.depth_mm = read_depth_image(folder_ / depth_file(stop));
+      pair.depth_mm = stereo::read_depth_image(folder_ / depth_file(stop));
     else
-      pair.right = read_image(folder_ / right_file(stop));
+      pair.right = image::read_image(folder_ / right_file(stop));
     return pair;
   }
 
@@ -70,7 +70,7 @@ class ReplayCamera : public Camera {
     try {
       detections_.clear();
       for (const Json& stop : cycle.at("stops")) detections_.push_back(recorded_boxes(stop));
-      fault_ = fault_named(cycle.at("fault").get<std::string>());
+      fault_ = robot::fault_named(cycle.at("fault").get<std::string>());
       message_ = cycle.at("message");
     } catch (const Json::exception& error) {
       reject("{}: not a recorded cycle: {}", origin, error.what());
@@ -138,7 +138,8 @@ Recorder::Recorder(const fs::path& folder, const Rig& rig, const std::vector<std
   if (!(budget_gb > 0)) reject("the recording's budget is {} GB; it must be above 0", budget_gb);
   create_output_folder(folder);
   const std::string text =
-      to_text({{"format_version", recording_version}, {"rig", rig_json(rig)}, {"names", class_names}}, 2) + '\n';
+      to_text({{"format_version", recording_version}, {"rig", stereo::rig_json(rig)}, {"names", class_names}}, 2) +
+      '\n';
   write_file(folder / recording_file, text);
   state_->used_bytes = text.size();
 }
@@ -160,7 +161,7 @@ void Recorder::add_stop(const StereoPair& pair, long rail_pulses, double time_s,
   else
     state_->write(depth_file(stops.size()), cv::Mat1f(pair.depth_mm));
   Json boxes = Json::array();
-  for (const Detection& detection : detections) boxes.push_back(to_json(detection));
+  for (const Detection& detection : detections) boxes.push_back(stereo::to_json(detection));
   stops.push_back({{"rail_pulses", rail_pulses}, {"time_s", time_s}, {"detections", boxes}});
   state_->write(cycle_file, to_text(state_->cycle) + '\n');
 }
@@ -180,7 +181,7 @@ Recording Recording::open(const fs::path& folder) {
   const std::string origin = (folder / recording_file).string();
   const Json file = read_json(origin);
   require_version(file, recording_version, origin);
-  Recording recording{parse_rig(file.value("rig", Json()), origin, folder)};
+  Recording recording{stereo::parse_rig(file.value("rig", Json()), origin, folder)};
   for (const Json& name : file.value("names", Json::array()))
     recording.class_names.push_back(name.is_string() ? name.get<std::string>() : to_text(name));
 

@@ -6,7 +6,7 @@
 
 #include "robot/cycle_check.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 /// A sharp lens gives 0.5 to 1 px. At this, a disparity's error has grown by over half.
@@ -53,7 +53,7 @@ RigCheck judge_by_notes(std::string name, const std::vector<std::string>& notes,
 }
 
 /// The eyes' alignment, and the view's motion against the rail's direction and scale.
-std::array<RigCheck, 2> judge_geometry(const StereoCamera& camera, const RigTrial& trial) {
+std::array<RigCheck, 2> judge_geometry(const stereo::StereoCamera& camera, const RigTrial& trial) {
   std::array<RigCheck, 2> checks{{{"alignment", {}, "the frames are unfit"}, {"motion", {}, "the frames are unfit"}}};
   const RailGeometry& rail = camera.rig.rail;
   if (trial.frames.size() < rail.stops_mm.size()) return checks;
@@ -98,7 +98,7 @@ RigCheck judge_bus(const Rig& rig, ArmLink* arm) {
 
 }  // namespace
 
-std::vector<RigCheck> judge_rig(const StereoCamera& camera, const RigTrial& trial, ArmLink* arm) {
+std::vector<RigCheck> judge_rig(const stereo::StereoCamera& camera, const RigTrial& trial, ArmLink* arm) {
   RigCheck rail{"rail", true, "it homed and reached every stop"};
   RigCheck frames{"camera", true, fmt::format("it gave {} frames", trial.frames.size())};
   if (trial.device_fault) {
@@ -113,4 +113,4 @@ std::vector<RigCheck> judge_rig(const StereoCamera& camera, const RigTrial& tria
           alignment, motion, judge_bus(camera.rig, arm)};
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -3,7 +3,7 @@
 #include "robot/arm_link.hpp"
 #include "stereo/stereo_camera.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 /// One pass over a rig's stops.
 struct RigTrial {
@@ -13,6 +13,6 @@ struct RigTrial {
 };
 
 /// Stricter than a cycle: what a cycle would correct fails here. `arm` may be null.
-std::vector<RigCheck> judge_rig(const StereoCamera& camera, const RigTrial& trial, ArmLink* arm);
+std::vector<RigCheck> judge_rig(const stereo::StereoCamera& camera, const RigTrial& trial, ArmLink* arm);
 
-}  // namespace floret
+}  // namespace floret::robot

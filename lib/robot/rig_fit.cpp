@@ -6,7 +6,7 @@
 #include "stereo/eye_model.hpp"
 #include "stereo/rig_file.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 // Standard deviations on a healthy rig:
@@ -23,7 +23,7 @@ double degrees_of(double radians) { return radians * 180 / CV_PI; }
 
 class RigFitter {
  public:
-  RigFitter(const StereoCamera& camera, const std::vector<double>& stops_mm)
+  RigFitter(const stereo::StereoCamera& camera, const std::vector<double>& stops_mm)
       : camera_(camera),
         stops_mm_(stops_mm),
         eyes_(camera, adjustment_, static_cast<int>(stops_mm.size())),
@@ -40,8 +40,8 @@ class RigFitter {
     sideways_[1] = axis_.cross(sideways_[0]);
   }
 
-  void observe_rows(int stop, const Landmarks& landmarks) {
-    for (const Landmark& landmark : landmarks.found()) eyes_.observe_row(stop, landmark.sighting);
+  void observe_rows(int stop, const stereo::Landmarks& landmarks) {
+    for (const stereo::Landmark& landmark : landmarks.found()) eyes_.observe_row(stop, landmark.sighting);
   }
 
   /// The link that ends at `stop`.
@@ -49,7 +49,7 @@ class RigFitter {
     const double step_mm = stops_mm_[stop] - stops_mm_[stop - 1];
     const double moved_mm = step_mm + link.slip_mm;
     const double focal_px = camera_.rig.camera.left.rectified.fx;
-    Adjustment::Terms terms;
+    stereo::Adjustment::Terms terms;
     for (const Tie& tie : link.ties) {
       const CameraShift shift(camera_, tie.from, moved_mm * axis_);
       const cv::Vec3d per_slip_mm = shift.per_shift_mm * axis_;
@@ -65,7 +65,8 @@ class RigFitter {
         else
           terms.insert(terms.end(), {{plays_[stop].at(part), focal_px}, {plays_[stop - 1].at(part), -focal_px}});
         constexpr double negligible_slope = 1e-9;
-        std::erase_if(terms, [](const Adjustment::Term& term) { return std::abs(term.slope) < negligible_slope; });
+        std::erase_if(terms,
+                      [](const stereo::Adjustment::Term& term) { return std::abs(term.slope) < negligible_slope; });
         adjustment_.observe(tie_kinds_.at(part), excess_px[part], terms);
       }
     }
@@ -119,8 +120,8 @@ class RigFitter {
 
   void refuse_the_undecidable(int linked_stops) const {
     const Rig& rig = camera_.rig;
-    const double most_share = rig.arm.tolerance_mm.value_or(default_tolerance_mm) / rig.locate.far_mm;
-    if (std::abs(adjustment_.value(eyes_.columns.offset)) > most_eye_shift_px)
+    const double most_share = rig.arm.tolerance_mm.value_or(stereo::default_tolerance_mm) / rig.locate.far_mm;
+    if (std::abs(adjustment_.value(eyes_.columns.offset)) > stereo::most_eye_shift_px)
       withhold(Fault::calibration, "the eyes have turned by {:.2f}°, which is too far to correct; calibrate them again",
                std::abs(turn_deg()));
     const double scale_error = adjustment_.value(eyes_.baseline);
@@ -141,9 +142,9 @@ class RigFitter {
                degrees_of(size_of(tilts_)));
   }
 
-  Viewpoint viewpoint(int stop) const {
-    Viewpoint view = eyes_.viewpoint(stop);
-    Adjustment::Terms slipped;
+  stereo::Viewpoint viewpoint(int stop) const {
+    stereo::Viewpoint view = eyes_.viewpoint(stop);
+    stereo::Adjustment::Terms slipped;
     for (int move = 0; move <= stop; ++move) slipped.push_back({slips_[move], 1});
     view.rail_mm = stops_mm_[stop] + adjustment_.value(slipped);
     view.rail_sigma_mm = adjustment_.sigma(slipped);
@@ -196,10 +197,10 @@ class RigFitter {
                       degrees_of(looseness())));
   }
 
-  const StereoCamera& camera_;
+  const stereo::StereoCamera& camera_;
   const std::vector<double>& stops_mm_;
-  Adjustment adjustment_;
-  EyeModel eyes_;
+  stereo::Adjustment adjustment_;
+  stereo::EyeModel eyes_;
   cv::Vec3d axis_;
   std::array<cv::Vec3d, 2> sideways_;  ///< At right angles to the axis.
   std::array<int, 3> tie_kinds_{};     ///< Column, row and disparity.
@@ -210,8 +211,8 @@ class RigFitter {
 
 }  // namespace
 
-RigFit fit_rig(const StereoCamera& camera, const std::vector<double>& stops_mm, const std::deque<Landmarks>& landmarks,
-               const std::vector<Link>& links) {
+RigFit fit_rig(const stereo::StereoCamera& camera, const std::vector<double>& stops_mm,
+               const std::deque<stereo::Landmarks>& landmarks, const std::vector<Link>& links) {
   RigFitter fitter(camera, stops_mm);
   std::vector<int> unlinked_stops;
   for (int stop = 0; stop < std::ssize(stops_mm); ++stop) {
@@ -225,4 +226,4 @@ RigFit fit_rig(const StereoCamera& camera, const std::vector<double>& stops_mm, 
   return fit;
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -52,7 +52,7 @@ class Scanner::Work {
       if (cycle && arm_) arm_->send_cycle(cycle->flowers, !cycle->notes.empty());
     } catch (const std::exception& error) {
       if (rail_) rail_->stop();
-      end_cycle(is_cancelled_ ? Fault::cancelled : fault_of(error), error.what());
+      end_cycle(is_cancelled_ ? Fault::cancelled : robot::fault_of(error), error.what());
       require_not_cancelled();
       throw;
     } catch (...) {
@@ -64,7 +64,7 @@ class Scanner::Work {
   }
 
   std::vector<RigCheck> check_rig() {
-    RigTrial trial{.has_rail = rail_ != nullptr};
+    robot::RigTrial trial{.has_rail = rail_ != nullptr};
     try {
       const auto keep = [&](const StereoPair& pair, long) { trial.frames.push_back(frame_of(pair)); };
       if (!visit_stops(keep)) reject("there are no frames to check");
@@ -76,7 +76,7 @@ class Scanner::Work {
       if (rail_) rail_->stop();
       throw;
     }
-    return judge_rig(*locator_.camera_, trial, arm_ ? &*arm_ : nullptr);
+    return robot::judge_rig(*locator_.camera_, trial, arm_ ? &*arm_ : nullptr);
   }
 
   void cancel() noexcept {
@@ -88,7 +88,7 @@ class Scanner::Work {
   const Rig& rig() const { return locator_.rig(); }
 
   void require_not_cancelled() const {
-    if (is_cancelled_) withhold(Fault::cancelled, "the scan was cancelled");
+    if (is_cancelled_) robot::withhold(Fault::cancelled, "the scan was cancelled");
   }
 
   StereoFrame frame_of(const StereoPair& pair) const {
@@ -126,7 +126,7 @@ class Scanner::Work {
     std::vector<std::vector<Detection>> detections;
     check_.begin_cycle();
     const auto look = [&](const StereoPair& pair, long pulses) {
-      const double time_s = unix_time_s();
+      const double time_s = robot::unix_time_s();
       frames.push_back(frame_of(pair));
       detections.push_back(detect_(frames.back().left));
       if (recorder_) recorder_->add_stop(pair, pulses, time_s, detections.back());
@@ -134,7 +134,7 @@ class Scanner::Work {
     };
     if (!visit_stops(look)) return std::nullopt;
 
-    const RigFit fit = check_.finish();
+    const robot::RigFit fit = check_.finish();
     ScanCycle cycle{.notes = fit.eye_notes};
     cycle.notes.insert(cycle.notes.end(), fit.rail_notes.begin(), fit.rail_notes.end());
     if (!fit.unlinked_stops.empty() && rig().checks.motion)
@@ -144,9 +144,10 @@ class Scanner::Work {
     for (std::size_t stop = 0; stop < frames.size(); ++stop) {
       cycle.images.push_back(frames[stop].left);
       cycle.rail_mm.push_back(fit.viewpoints[stop].rail_mm);
-      cycle.stops.push_back(locate_targets(*locator_.camera_, frames[stop], detections[stop], fit.viewpoints[stop]));
+      cycle.stops.push_back(
+          stereo::locate_targets(*locator_.camera_, frames[stop], detections[stop], fit.viewpoints[stop]));
     }
-    cycle.flowers = fuse(rig(), cycle.stops, cycle.notes);
+    cycle.flowers = robot::fuse(rig(), cycle.stops, cycle.notes);
     if (rail_) rail_->check();
     require_not_cancelled();
     return cycle;
@@ -162,8 +163,8 @@ class Scanner::Work {
   Camera& camera_;
   Rail* rail_;
   Recorder* recorder_ = nullptr;
-  CycleCheck check_;
-  std::optional<ArmLink> arm_;
+  robot::CycleCheck check_;
+  std::optional<robot::ArmLink> arm_;
   std::atomic<bool> is_cancelled_ = false;
 };
 

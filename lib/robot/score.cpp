@@ -7,10 +7,10 @@
 #include "core/text.hpp"
 #include "stereo/rig_file.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
-double tolerance_of(const Rig& rig) { return rig.arm.tolerance_mm.value_or(default_tolerance_mm); }
+double tolerance_of(const Rig& rig) { return rig.arm.tolerance_mm.value_or(stereo::default_tolerance_mm); }
 
 bool counts(const Rig& rig, const TrueFlower& flower) {
   const auto& views = flower.views;
@@ -70,7 +70,7 @@ std::vector<Flower> fixed_camera_flowers(const Rig& rig, const std::vector<std::
   const auto middle = std::ranges::min_element(stops_mm, {}, off_middle) - stops_mm.begin();
   std::vector<std::vector<Target>> one_stop(stops.size());
   one_stop.at(middle) = stops.at(middle);
-  return fuse(rig, one_stop);
+  return floret::fuse(rig, one_stop);
 }
 
 FrameScore score_frame(const Rig& rig, const std::vector<Target>& targets, const Json& truth,
@@ -98,7 +98,7 @@ Json to_json(const PositionScore& score) {
   return {{"flowers", score.flowers},
           {"located", score.located},
           {"success_rate", share_of(score.located, score.flowers)},
-          {"mean_error_mm", to_json(score.mean_error_mm())},
+          {"mean_error_mm", stereo::to_json(score.mean_error_mm())},
           {"within_two_sigma", score.within_two_sigma()},
           {"sent", score.sent},
           {"wrong", score.wrong}};
@@ -118,4 +118,4 @@ std::string score_table(const Rig& rig, const std::vector<std::pair<std::string,
   return format_table(rows);
 }
 
-}  // namespace floret
+}  // namespace floret::robot

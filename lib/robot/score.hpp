@@ -6,7 +6,7 @@
 
 #include "robot/truth.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 /// A row of the MSDP-Net paper's Table 5.
 struct PositionScore {
@@ -37,4 +37,4 @@ FrameScore score_frame(const Rig& rig, const std::vector<Target>& targets, const
 Json to_json(const PositionScore& score);
 std::string score_table(const Rig& rig, const std::vector<std::pair<std::string, PositionScore>>& scores);
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -11,7 +11,7 @@
 #include "core/log.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 SerialPort::SerialPort(const std::filesystem::path& path)
     : port_(open(path.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)) {
@@ -45,9 +45,9 @@ std::optional<std::string> SerialPort::read_line(double timeout_s) {
     is_disconnected_ = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
   }
   const std::size_t end = std::min(received_.find('\n'), received_.size() - 1);
-  std::string line(without_blanks(std::string_view(received_).substr(0, end + 1)));
+  std::string line(formats::without_blanks(std::string_view(received_).substr(0, end + 1)));
   received_.erase(0, end + 1);
   return line;
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -5,7 +5,7 @@
 
 #include "robot/file_descriptor.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 /// Lines of text at 115200 baud, 8N1, on a port that no other program may use meanwhile.
 class SerialPort {
@@ -28,4 +28,4 @@ class SerialPort {
   bool is_disconnected_ = false;
 };
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -66,7 +66,7 @@ class SerialRail : public Rail {
   [[noreturn]] void fail(const std::string& cause) {
     stop();
     keep_line(false, "STOP");
-    withhold(Fault::rail, "the rail on {}: {}", name_, printable(cause));
+    robot::withhold(Fault::rail, "the rail on {}: {}", name_, printable(cause));
   }
 
   void greet() {
@@ -83,7 +83,7 @@ class SerialRail : public Rail {
         if (line->ends_with("PONG")) return;
         constexpr std::string_view watchdog = "WATCHDOG ";
         if (!line->starts_with(watchdog)) continue;
-        if (const auto ms = decimal_number(line->substr(watchdog.size()))) watchdog_s_ = *ms / 1000;
+        if (const auto ms = formats::decimal_number(line->substr(watchdog.size()))) watchdog_s_ = *ms / 1000;
       }
     }
     fail(fmt::format("no answer to PING in {} s; if its bootloader is slow, raise rail.boot_s", patience_s));
@@ -113,7 +113,7 @@ class SerialRail : public Rail {
   }
 
   void write_line(const std::string& text) {
-    if (!port_.write(text + '\n')) fail("cannot write: " + errno_text());
+    if (!port_.write(text + '\n')) fail("cannot write: " + robot::errno_text());
     keep_line(false, text);
   }
 
@@ -125,12 +125,12 @@ class SerialRail : public Rail {
   }
 
   void keep_line(bool is_answer, const std::string& text) {
-    if (lines_.size() < most_kept_lines) lines_.push_back({unix_time_s(), is_answer, text});
+    if (lines_.size() < most_kept_lines) lines_.push_back({robot::unix_time_s(), is_answer, text});
   }
 
   std::string name_;
   RailGeometry geometry_;
-  SerialPort port_;
+  robot::SerialPort port_;
   std::optional<double> watchdog_s_;  ///< The silence after which the controller halts a move, if it has said so.
   std::atomic<bool> is_homed_ = false, is_stopped_ = false;
   std::vector<RailLine> lines_;

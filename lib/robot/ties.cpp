@@ -4,7 +4,7 @@
 
 #include "robot/fault.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 /// Landmarks are followed until this many are found again.
@@ -46,19 +46,20 @@ cv::Point2d pixel_of(const cv::Vec3d& column_row_disparity) {
   return {column_row_disparity[0], column_row_disparity[1]};
 }
 
-Followed follow(const StereoCamera& camera, Landmarks& from, const Landmarks& to, const Search& search) {
+Followed follow(const stereo::StereoCamera& camera, stereo::Landmarks& from, const stereo::Landmarks& to,
+                const Search& search) {
   constexpr double least_px_per_mm = 0.05;  // the far background, and what lies straight along the rail
   const cv::Vec3d axis = rail_axis_in_camera(camera.rig);
   const cv::Size size = camera.rig.camera.size;
-  const cv::Rect2d inside(Patch::margin, Patch::margin, size.width - 2 * Patch::margin,
-                          size.height - 2 * Patch::margin);
+  const cv::Rect2d inside(stereo::Patch::margin, stereo::Patch::margin, size.width - 2 * stereo::Patch::margin,
+                          size.height - 2 * stereo::Patch::margin);
   Followed followed;
   for (std::size_t i = 0; followed.found.size() < search.wanted && from.grow_to(i + 1); ++i) {
-    const Landmark& landmark = from.found()[i];
+    const stereo::Landmark& landmark = from.found()[i];
     const CameraShift shift(camera, landmark.sighting, search.step_mm * axis);
     const cv::Point2d pixel = pixel_of(shift.after_px);
     const cv::Point2d px_per_mm = pixel_of(shift.per_shift_mm * axis);
-    const bool right_eye_sees = !to.frame().depth_mm.empty() || pixel.x - shift.after_px[2] > Patch::margin;
+    const bool right_eye_sees = !to.frame().depth_mm.empty() || pixel.x - shift.after_px[2] > stereo::Patch::margin;
     if (!shift.is_in_front || !inside.contains(pixel) || !right_eye_sees || cv::norm(px_per_mm) < least_px_per_mm)
       continue;
     ++followed.expected;
@@ -66,7 +67,7 @@ Followed follow(const StereoCamera& camera, Landmarks& from, const Landmarks& to
     const cv::Point reach{cvCeil(std::abs(px_per_mm.x) * search.reach_mm - 0.5) + search.margin_px,
                           cvCeil(std::abs(px_per_mm.y) * search.reach_mm - 0.5) + search.margin_px};
     const cv::Rect places(cv::Point(pixel) - reach, cv::Point(pixel) + reach + cv::Point{1, 1});
-    const PatchMatch match = landmark.patch.find(camera.left_of(to.frame()), places);
+    const stereo::PatchMatch match = landmark.patch.find(camera.left_of(to.frame()), places);
     followed.expected -= match.repeats;
     const auto sighting = match.pixel ? to.sight(landmark.patch, *match.pixel, shift.after_px[2]) : std::nullopt;
     if (!sighting) continue;
@@ -104,8 +105,8 @@ std::optional<FollowedLandmark> consensus_of(const Followed& followed, double le
 }
 
 /// Searches far along the rail and beside it for what the camera really did.
-[[noreturn]] void withhold_broken_link(const StereoCamera& camera, Landmarks& from, const Landmarks& to, int stop,
-                                       double step_mm) {
+[[noreturn]] void withhold_broken_link(const stereo::StereoCamera& camera, stereo::Landmarks& from,
+                                       const stereo::Landmarks& to, int stop, double step_mm) {
   constexpr double most_steps = 3;
   constexpr int wide_margin_px = 40;
   constexpr double still_mm = 1;
@@ -135,7 +136,8 @@ std::optional<FollowedLandmark> consensus_of(const Followed& followed, double le
 
 }  // namespace
 
-CameraShift::CameraShift(const StereoCamera& camera, const Sighting& before, const cv::Vec3d& shift_mm) {
+CameraShift::CameraShift(const stereo::StereoCamera& camera, const stereo::Sighting& before,
+                         const cv::Vec3d& shift_mm) {
   constexpr double least_depth_share = 0.3;  // nearer than this, a patch has grown past knowing
   const RectifiedCamera& left = camera.rig.camera.left.rectified;
   const double aspect = left.fy / left.fx;
@@ -157,7 +159,8 @@ cv::Vec3d rail_axis_in_camera(const Rig& rig) {
   return rig.camera.left.rectified_from_raw * rig.arm.arm_from_camera.t() * rig.arm.rail_axis;
 }
 
-Link link_stops(const StereoCamera& camera, Landmarks& from, const Landmarks& to, int stop, double step_mm) {
+Link link_stops(const stereo::StereoCamera& camera, stereo::Landmarks& from, const stereo::Landmarks& to, int stop,
+                double step_mm) {
   Search search{step_mm, most_slip_mm};
   Followed followed = follow(camera, from, to, search);
   const auto is_on_time = [&](double least_share) {
@@ -185,4 +188,4 @@ Link link_stops(const StereoCamera& camera, Landmarks& from, const Landmarks& to
   return link;
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -2,18 +2,18 @@
 
 #include "stereo/landmarks.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 /// A landmark that two stops both see. The rail between them is a second baseline, whose length is known.
 struct Tie {
-  Sighting from, to;
+  stereo::Sighting from, to;
 };
 
 /// How the view moves when the camera does.
 class CameraShift {
  public:
   /// `shift_mm` is in the rectified left camera's frame.
-  CameraShift(const StereoCamera& camera, const Sighting& before, const cv::Vec3d& shift_mm);
+  CameraShift(const stereo::StereoCamera& camera, const stereo::Sighting& before, const cv::Vec3d& shift_mm);
 
   /// Column, row and disparity afterwards.
   cv::Vec3d after_px;
@@ -34,6 +34,7 @@ struct Link {
 
 /// Follows the landmarks of the stop before `stop` into it. Throws RigFault if they did not move as the rail should
 /// have.
-Link link_stops(const StereoCamera& camera, Landmarks& from, const Landmarks& to, int stop, double step_mm);
+Link link_stops(const stereo::StereoCamera& camera, stereo::Landmarks& from, const stereo::Landmarks& to, int stop,
+                double step_mm);
 
-}  // namespace floret
+}  // namespace floret::robot

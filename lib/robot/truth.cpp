@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "stereo/rig_file.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 constexpr int truth_version = 1;
@@ -21,7 +21,7 @@ TrueFlower parse_flower(const Json& entry, const std::string& where, std::size_t
 }  // namespace
 
 cv::Vec3d json_point(const Json& entry, const char* key, const std::string& where) {
-  const auto values = entry.contains(key) ? json_numbers(entry[key], 3) : std::nullopt;
+  const auto values = entry.contains(key) ? stereo::json_numbers(entry[key], 3) : std::nullopt;
   if (!values) reject("{} needs {} as [x, y, z]", where, key);
   return cv::Vec3d(values->data());
 }
@@ -45,11 +45,13 @@ Json to_json(const Truth& truth) {
   for (const TrueFlower& flower : truth.flowers) {
     Json views = Json::array();
     for (const TrueView& view : flower.views)
-      views.push_back({{"arm_mm", to_json(view.arm_mm)}, {"visible", view.visible}});
-    flowers.push_back(
-        {{"cycle", flower.cycle}, {"class", flower.class_id}, {"arm_mm", to_json(flower.arm_mm)}, {"views", views}});
+      views.push_back({{"arm_mm", stereo::to_json(view.arm_mm)}, {"visible", view.visible}});
+    flowers.push_back({{"cycle", flower.cycle},
+                       {"class", flower.class_id},
+                       {"arm_mm", stereo::to_json(flower.arm_mm)},
+                       {"views", views}});
   }
   return {{"format_version", truth_version}, {"synthetic", truth.synthetic}, {"flowers", flowers}};
 }
 
-}  // namespace floret
+}  // namespace floret::robot

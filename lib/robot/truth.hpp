@@ -6,7 +6,7 @@
 
 #include "core/json.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 /// A flower as it appears from one stop.
 struct TrueView {
@@ -33,4 +33,4 @@ Json to_json(const Truth& truth);
 /// The point under `key` of an entry in a user's file. Errors start with `where`.
 cv::Vec3d json_point(const Json& entry, const char* key, const std::string& where);
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -15,7 +15,7 @@
 
 // OpenCV's V4L2 reader hides which frames were waiting and which the driver marks as damaged, so this one is floret's.
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 constexpr unsigned buffer_count = 4;
@@ -165,7 +165,7 @@ class V4l2Source : public FrameSource {
 
 cv::Mat decode_motion_jpeg(std::string_view bytes) {
   try {
-    cv::Mat image = decode_jpeg(bytes);
+    cv::Mat image = image::decode_jpeg(bytes);
     if (!image.empty() || bytes.empty()) return image;
     return cv::imdecode(std::vector<uchar>(bytes.begin(), bytes.end()), cv::IMREAD_COLOR);
   } catch (const InputError&) {
@@ -193,4 +193,4 @@ std::unique_ptr<FrameSource> open_v4l2(const fs::path& device, cv::Size size, co
   return std::make_unique<V4l2Source>(device, size, options);
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -8,21 +8,21 @@
 #include "formats/paths.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::runtime {
 namespace {
 
 bool is_video_file(const fs::path& file) {
   static const std::set<std::string> extensions{".3gp",   ".asf",  ".avi", ".flv", ".h264", ".h265", ".m2ts", ".m4v",
                                                 ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4",  ".mpeg", ".mpg",  ".mts",
                                                 ".mxf",   ".ogv",  ".ts",  ".vob", ".webm", ".wmv"};
-  return extensions.contains(extension_of(file));
+  return extensions.contains(formats::extension_of(file));
 }
 
 /// Labels, notes and the like, which nobody expects to be searched for targets.
 bool is_text_file(const fs::path& file) {
   static const std::set<std::string> extensions{".cache", ".csv", ".db",  ".html", ".ini",  ".json",
                                                 ".jsonl", ".md",  ".txt", ".xml",  ".yaml", ".yml"};
-  return extensions.contains(extension_of(file));
+  return extensions.contains(formats::extension_of(file));
 }
 
 }  // namespace
@@ -45,8 +45,8 @@ std::vector<MediaFile> list_media(const std::vector<fs::path>& sources) {
     }
     const std::size_t before = files.size();
     std::vector<fs::path> unknown;
-    for (const fs::path& file : list_files(source)) {
-      if (is_image_file(file) || is_video_file(file))
+    for (const fs::path& file : formats::list_files(source)) {
+      if (image::is_image_file(file) || is_video_file(file))
         add(file, file.lexically_relative(source));
       else if (!is_text_file(file))
         unknown.push_back(file);
@@ -59,4 +59,4 @@ std::vector<MediaFile> list_media(const std::vector<fs::path>& sources) {
   return files;
 }
 
-}  // namespace floret
+}  // namespace floret::runtime

@@ -4,7 +4,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::runtime {
 
 struct MediaFile {
   fs::path file;
@@ -16,4 +16,4 @@ struct MediaFile {
 /// exist or holds nothing.
 std::vector<MediaFile> list_media(const std::vector<fs::path>& sources);
 
-}  // namespace floret
+}  // namespace floret::runtime

@@ -6,7 +6,7 @@
 
 #include "core/simd.hpp"
 
-namespace floret {
+namespace floret::runtime {
 namespace {
 
 std::vector<Detection> ranked_candidates(const PredictionRows& predictions, const NmsOptions& options) {
@@ -79,4 +79,4 @@ std::vector<Detection> suppress(const PredictionRows& predictions, const NmsOpti
   return kept;
 }
 
-}  // namespace floret
+}  // namespace floret::runtime

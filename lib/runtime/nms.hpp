@@ -5,7 +5,7 @@
 
 #include "core/box.hpp"
 
-namespace floret {
+namespace floret::runtime {
 
 /// Only this many of an image's best candidates are considered.
 inline constexpr int max_candidates = 30'000;
@@ -31,4 +31,4 @@ inline Box box_from_centre(const float* row) {
 /// Greedy non-maximum suppression. The result is in descending order of score.
 std::vector<Detection> suppress(const PredictionRows& predictions, const NmsOptions& options);
 
-}  // namespace floret
+}  // namespace floret::runtime

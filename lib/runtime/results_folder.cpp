@@ -4,7 +4,7 @@
 #include "core/hash.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::runtime {
 namespace {
 
 /// Whether it is the `images` or `labels` folder of a data set, or holds mostly images with their labels beside them.
@@ -17,7 +17,7 @@ bool holds_split(const fs::path& folder) {
   std::error_code unreadable;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
     ++entries;
-    pairs += is_image_file(entry.path()) && fs::exists(fs::path(entry.path()).replace_extension(".txt"));
+    pairs += image::is_image_file(entry.path()) && fs::exists(fs::path(entry.path()).replace_extension(".txt"));
   }
   return 2 * pairs > entries - 2 * pairs;
 }
@@ -47,4 +47,4 @@ ResultsFolder::ResultsFolder(const fs::path& folder, const std::string& request)
 
 void ResultsFolder::finish() const { fs::remove(mark_); }
 
-}  // namespace floret
+}  // namespace floret::runtime

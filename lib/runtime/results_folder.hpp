@@ -2,7 +2,7 @@
 
 #include "core/file_lock.hpp"
 
-namespace floret {
+namespace floret::runtime {
 
 /// A folder that a command fills as it goes. Until `finish`, it is marked with the request that began it, so that the
 /// same request, and no other, may go on in it after an interruption.
@@ -19,4 +19,4 @@ class ResultsFolder {
   FileLock lock_;
 };
 
-}  // namespace floret
+}  // namespace floret::runtime

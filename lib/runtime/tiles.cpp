@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace floret {
+namespace floret::runtime {
 namespace {
 
 struct Sighting {
@@ -88,4 +88,4 @@ std::vector<Detection> merge_tiles(const std::vector<cv::Rect>& tiles, const std
   return merged;
 }
 
-}  // namespace floret
+}  // namespace floret::runtime

@@ -6,7 +6,7 @@
 
 #include "core/box.hpp"
 
-namespace floret {
+namespace floret::runtime {
 
 /// Evenly spread squares of that side which cover the image, and share at least `overlap` of a side with a neighbour.
 std::vector<cv::Rect> cut_tiles(cv::Size image, int side, double overlap);
@@ -16,4 +16,4 @@ std::vector<cv::Rect> cut_tiles(cv::Size image, int side, double overlap);
 std::vector<Detection> merge_tiles(const std::vector<cv::Rect>& tiles, const std::vector<std::vector<Detection>>& found,
                                    bool agnostic);
 
-}  // namespace floret
+}  // namespace floret::runtime

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 constexpr int reweighting_rounds = 5;
@@ -143,4 +143,4 @@ double Adjustment::scatter(int kind) const {
   return sigmas_per_median * residual(kind, 0.5);
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

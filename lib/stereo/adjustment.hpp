@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace floret {
+namespace floret::stereo {
 
 /// Linear least squares for small errors that are usually near zero, but of which a few may be faults. Stray
 /// observations lose their weight. An unknown keeps its usual prior unless the observations reject that, by Baarda's
@@ -65,4 +65,4 @@ class Adjustment {
   cv::Mat1d values_, covariance_;
 };
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -6,7 +6,7 @@
 
 #include "core/error.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 /// Views of a board that is never tilted fit any focal length equally well.
@@ -65,4 +65,4 @@ BoardFit fit_board_views(const BoardViews& views) {
   return fit;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace floret {
+namespace floret::stereo {
 
 using Corners = std::vector<cv::Point2f>;
 
@@ -31,4 +31,4 @@ BoardFit fit_board_views(const BoardViews& views);
 /// covariance, that includes what a pair's corners have in common, such as a bent board.
 CalibrationSigma jackknife_sigma(const BoardViews& views, const StereoCalibration& calibration);
 
-}  // namespace floret
+}  // namespace floret::stereo

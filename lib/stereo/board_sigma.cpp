@@ -2,7 +2,7 @@
 
 #include "stereo/board_fit.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 /// Each eye's fx, fy, cx, cy and five coefficients, then the right eye's turn and shift from the left.
@@ -135,4 +135,4 @@ CalibrationSigma jackknife_sigma(const BoardViews& views, const StereoCalibratio
   return {std::sqrt(variances[0]), std::hypot(std::sqrt(variances[1]), board_size_sigma), std::sqrt(variances[2])};
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -6,7 +6,7 @@
 #include "formats/tokens.hpp"
 #include "stereo/rig_file.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 Detection parse_detection(const Json& entry, const std::string& where) {
@@ -41,13 +41,14 @@ std::vector<Detection> parse_frame(const Json& frame, const std::string& where) 
 }  // namespace
 
 std::vector<std::vector<Detection>> parse_boxes(std::string_view text, const std::string& origin) {
-  text = without_blanks(text);
+  text = formats::without_blanks(text);
   Json frames = Json::array();
   if (Json::accept(text.substr(0, text.find_first_of("\r\n"))) && text.starts_with('{')) {
     int number = 0;
-    for (const std::string_view line : lines_of(text)) {
+    for (const std::string_view line : formats::lines_of(text)) {
       ++number;
-      if (!without_blanks(line).empty()) frames.push_back(parse_json(line, fmt::format("{}:{}", origin, number)));
+      if (!formats::without_blanks(line).empty())
+        frames.push_back(parse_json(line, fmt::format("{}:{}", origin, number)));
     }
   } else {
     frames = parse_json(text, origin);
@@ -66,4 +67,4 @@ Json to_json(const Detection& detection) {
   return result;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

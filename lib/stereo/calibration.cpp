@@ -28,7 +28,7 @@ void check_raw(const RawCamera& camera, cv::Size size, const char* side) {
 
 void check_eye(const Eye& eye, cv::Size size, const char* side) {
   check_raw(eye.raw, size, side);
-  if (!is_orthogonal(eye.rectified_from_raw) || cv::determinant(eye.rectified_from_raw) < 0)
+  if (!stereo::is_orthogonal(eye.rectified_from_raw) || cv::determinant(eye.rectified_from_raw) < 0)
     reject("the {} rectification matrix is not a rotation", side);
   for (const double zoom : {eye.rectified.fx / eye.raw.matrix(0, 0), eye.rectified.fy / eye.raw.matrix(1, 1)})
     if (!(zoom > least_rectified_zoom && zoom < most_rectified_zoom))
@@ -43,7 +43,7 @@ StereoCalibration StereoCalibration::from_extrinsics(cv::Size size, const RawCam
                                                      const cv::Matx33d& rotation, const cv::Vec3d& translation_mm) {
   check_raw(left, size, "left");
   check_raw(right, size, "right");
-  if (!is_orthogonal(rotation) || cv::determinant(rotation) < 0) reject("R is not a rotation");
+  if (!stereo::is_orthogonal(rotation) || cv::determinant(rotation) < 0) reject("R is not a rotation");
   StereoCalibration result{size, {left}, {right}, cv::norm(translation_mm)};
   if (!(std::abs(translation_mm[0]) > 0.8 * result.baseline_mm))
     reject("the cameras are not side by side: T is ({:.1f}, {:.1f}, {:.1f})", translation_mm[0], translation_mm[1],
@@ -65,13 +65,13 @@ StereoCalibration StereoCalibration::from_extrinsics(cv::Size size, const RawCam
 }
 
 StereoCalibration StereoCalibration::for_rectified_images() const {
-  if (is_rectified_already(left) && is_rectified_already(right)) return *this;
+  if (stereo::is_rectified_already(left) && stereo::is_rectified_already(right)) return *this;
   if (!driver_rectified)
     reject(
         "the calibration does not tell how the images were rectified; give a ZED's file, ROS's camera_info files, or "
         "OpenCV's P1 and P2");
   const auto ideal_eye = [](const RectifiedCamera& camera) {
-    return Eye{.raw = {camera_matrix(camera)}, .rectified = camera};
+    return Eye{.raw = {stereo::camera_matrix(camera)}, .rectified = camera};
   };
   StereoCalibration result{size, ideal_eye(driver_rectified->front()), ideal_eye(driver_rectified->back()), baseline_mm,
                            sigma};

@@ -10,7 +10,7 @@
 #include "stereo/calibration_formats.hpp"
 #include "stereo/geometry.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 StereoCalibration read_any_format(std::vector<CalibrationFields> files, std::optional<cv::Size> image_size,
@@ -24,7 +24,7 @@ StereoCalibration read_any_format(std::vector<CalibrationFields> files, std::opt
 
 RawCamera read_raw_camera(const CalibrationFields& fields, std::string_view matrix, std::string_view distortion,
                           UnnamedLens lens) {
-  const std::string model = ascii_lower(fields.text("distortion_model", ""));
+  const std::string model = formats::ascii_lower(fields.text("distortion_model", ""));
   const bool is_fisheye = model == "equidistant" || model == "fisheye";
   if (!model.empty() && !is_fisheye && model != "plumb_bob" && model != "rational_polynomial")
     reject("{}: distortion_model is '{}'; it must be plumb_bob, rational_polynomial or equidistant", fields.origin(),
@@ -77,15 +77,6 @@ StereoCalibration read_calibration(const std::vector<CalibrationFields>& files, 
   return calibration;
 }
 
-StereoCalibration StereoCalibration::parse(const std::vector<CalibrationText>& files,
-                                           std::optional<cv::Size> image_size) {
-  return read_calibration(std::vector<CalibrationFields>(files.begin(), files.end()), image_size);
-}
-
-StereoCalibration StereoCalibration::load(const std::vector<fs::path>& files, std::optional<cv::Size> image_size) {
-  return read_calibration(read_calibration_fields(files), image_size);
-}
-
 Json calibration_json(const StereoCalibration& calibration) {
   Json result = opencv_json(calibration);
   const StereoCalibration reread = read_calibration({{result, "the calibration"}}, std::nullopt);
@@ -94,6 +85,19 @@ Json calibration_json(const StereoCalibration& calibration) {
   CalibrationSigma sigma = calibration.sigma;
   for (const auto& [key, value] : sigma_keys(sigma)) result[key] = *value;
   return result;
+}
+
+}  // namespace floret::stereo
+
+namespace floret {
+
+StereoCalibration StereoCalibration::parse(const std::vector<CalibrationText>& files,
+                                           std::optional<cv::Size> image_size) {
+  return stereo::read_calibration(std::vector<stereo::CalibrationFields>(files.begin(), files.end()), image_size);
+}
+
+StereoCalibration StereoCalibration::load(const std::vector<fs::path>& files, std::optional<cv::Size> image_size) {
+  return stereo::read_calibration(stereo::read_calibration_fields(files), image_size);
 }
 
 }  // namespace floret

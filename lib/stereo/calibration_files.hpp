@@ -2,7 +2,7 @@
 
 #include "stereo/fields.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// What four distortion coefficients mean in a file that names no distortion_model. They may be a fisheye's.
 enum class UnnamedLens { refused, pinhole };
@@ -22,4 +22,4 @@ void read_sigma(const CalibrationFields& fields, StereoCalibration& calibration)
 /// For a rig file: OpenCV's keys, or ROS's where the rectification is not floret's own and so must be kept.
 Json calibration_json(const StereoCalibration& calibration);
 
-}  // namespace floret
+}  // namespace floret::stereo

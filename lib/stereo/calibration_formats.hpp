@@ -4,7 +4,7 @@
 
 // The readers and writers behind calibration_files.hpp, one source file for each maker's format.
 
-namespace floret {
+namespace floret::stereo {
 
 bool is_zed_file(const CalibrationFields& fields);
 StereoCalibration read_zed(const CalibrationFields& fields, std::optional<cv::Size> size);
@@ -35,4 +35,4 @@ inline std::array<std::pair<const char*, double*>, 3> sigma_keys(CalibrationSigm
            {"sigma_focal", &sigma.focal}}};
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

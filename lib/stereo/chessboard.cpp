@@ -10,7 +10,7 @@
 #include "image/image.hpp"
 #include "stereo/board_fit.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 Corners find_corners(const cv::Mat& bgr, cv::Size pattern) {
@@ -56,11 +56,11 @@ ChessboardSummary calibrate_stereo(const std::vector<fs::path>& left, const std:
     reject("the board has {}x{} inner corners; each side must have 3 to 100", pattern.width, pattern.height);
   if (!(board.square_mm >= 0.5)) reject("the squares are {} mm; give their side in millimetres", board.square_mm);
 
-  const cv::Size size = read_image(left[0]).size();
+  const cv::Size size = image::read_image(left[0]).size();
   std::vector<Corners> found(2 * left.size());
   parallel_for(found.size(), [&](std::size_t i) {
     const fs::path& file = (i % 2 == 0 ? left : right)[i / 2];
-    const cv::Mat image = read_image(file);
+    const cv::Mat image = image::read_image(file);
     if (image.size() != size)
       reject("{} is {}x{}, but {} is {}x{}", file.string(), image.cols, image.rows, left[0].string(), size.width,
              size.height);
@@ -96,4 +96,4 @@ ChessboardSummary calibrate_stereo(const std::vector<fs::path>& left, const std:
   return summary;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

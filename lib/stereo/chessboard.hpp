@@ -2,7 +2,7 @@
 
 #include <floret/calibration.hpp>
 
-namespace floret {
+namespace floret::stereo {
 
 struct Chessboard {
   cv::Size inner_corners;
@@ -20,4 +20,4 @@ struct ChessboardSummary {
 ChessboardSummary calibrate_stereo(const std::vector<std::filesystem::path>& left,
                                    const std::vector<std::filesystem::path>& right, const Chessboard& board);
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -9,7 +9,7 @@
 #include "core/limits.hpp"
 #include "stereo/geometry.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 /// Neither SGBM nor a depth image says how good it is. This is typical of both on a textured surface.
@@ -122,4 +122,4 @@ Measurement depth_of_target(const Rig& rig, const cv::Mat1f& depth_mm, const Box
   return {Status::hidden};
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -2,7 +2,7 @@
 
 #include "stereo/matcher.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// One channel, float or 16-bit, as it is stored. Throws InputError for any other image.
 cv::Mat read_depth_image(const std::filesystem::path& file);
@@ -17,4 +17,4 @@ Measurement depth_at_centre(const Rig& rig, const cv::Mat1f& depth_mm, const Box
 /// Finds the target's surface in a depth image, past holes and things in front, and evaluates it at the box's centre.
 Measurement depth_of_target(const Rig& rig, const cv::Mat1f& depth_mm, const Box& box);
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "stereo/eye_model.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 constexpr std::size_t usual_landmarks = 20;
@@ -74,4 +74,4 @@ EyeCheck check_eyes(const StereoCamera& camera, Landmarks& landmarks) {
   return check;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

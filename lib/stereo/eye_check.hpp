@@ -5,7 +5,7 @@
 #include "stereo/landmarks.hpp"
 #include "stereo/viewpoint.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// What one frame shows of whether the calibration fits it.
 struct EyeCheck {
@@ -19,4 +19,4 @@ struct EyeCheck {
 /// Grows the landmarks as it needs. A frame with too little texture to tell passes. Throws InputError for swapped eyes.
 EyeCheck check_eyes(const StereoCamera& camera, Landmarks& landmarks);
 
-}  // namespace floret
+}  // namespace floret::stereo

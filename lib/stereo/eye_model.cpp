@@ -2,7 +2,7 @@
 
 #include "stereo/geometry.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 // Standard deviations on a healthy rig, where the calibration states none:
@@ -92,4 +92,4 @@ double EyeModel::worst_row_error_px() const {
          std::abs(adjustment_.value(rows.per_column)) * size.width / 2;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -4,7 +4,7 @@
 #include "stereo/landmarks.hpp"
 #include "stereo/viewpoint.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// Beyond this the eyes have turned too far for a shift that is linear over the image to describe it.
 inline constexpr double most_eye_shift_px = 3.5;
@@ -47,4 +47,4 @@ class EyeModel {
   int row_kind_;
 };
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -10,12 +10,12 @@
 #include "core/text.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 constexpr std::size_t most_values = 16;  // No matrix that is read has more; longer lists are other programs' notes.
 
-std::string folded_key(std::string_view key) { return ascii_lower(std::string(key)); }
+std::string folded_key(std::string_view key) { return formats::ascii_lower(std::string(key)); }
 
 std::string unquoted(std::string_view word) {
   return std::string(word.size() > 1 && word.starts_with('"') && word.ends_with('"') ? word.substr(1, word.size() - 2)
@@ -45,16 +45,16 @@ std::vector<std::string> xml_words(const cv::FileNode& node) {
 }  // namespace
 
 CalibrationFields::CalibrationFields(const CalibrationText& file) : origin_(file.name) {
-  std::string_view start = without_blanks(file.text);
+  std::string_view start = formats::without_blanks(file.text);
   while (start.starts_with('#') || start.starts_with(';'))
-    start = without_blanks(start.substr(std::min(start.size(), start.find_first_of("\r\n"))));
+    start = formats::without_blanks(start.substr(std::min(start.size(), start.find_first_of("\r\n"))));
   if (start.empty()) reject("{}: the file is empty", origin_);
   if (start.starts_with('['))
     read_ini(file.text);
   else if (start.starts_with('<'))
     read_xml(std::string(start));
   else
-    read_yaml(fmt::to_string(fmt::join(lines_of(file.text), "\n")));
+    read_yaml(fmt::to_string(fmt::join(formats::lines_of(file.text), "\n")));
 }
 
 CalibrationFields::CalibrationFields(const Json& object, std::string origin) : origin_(std::move(origin)) {
@@ -64,17 +64,17 @@ CalibrationFields::CalibrationFields(const Json& object, std::string origin) : o
 void CalibrationFields::read_ini(const std::string& text) {
   std::string section;
   int number = 0;
-  for (const std::string_view whole_line : lines_of(text)) {
+  for (const std::string_view whole_line : formats::lines_of(text)) {
     ++number;
-    const std::string_view line = without_blanks(whole_line.substr(0, whole_line.find_first_of("#;")));
+    const std::string_view line = formats::without_blanks(whole_line.substr(0, whole_line.find_first_of("#;")));
     const std::size_t equals = line.find('=');
     if (line.starts_with('[') && line.ends_with(']'))
-      section = without_blanks(line.substr(1, line.size() - 2));
+      section = formats::without_blanks(line.substr(1, line.size() - 2));
     else if (equals != std::string_view::npos)
-      add(fmt::format("{}.{}", section, without_blanks(line.substr(0, equals))),
-          {unquoted(without_blanks(line.substr(equals + 1)))});
+      add(fmt::format("{}.{}", section, formats::without_blanks(line.substr(0, equals))),
+          {unquoted(formats::without_blanks(line.substr(equals + 1)))});
     else if (!line.empty())
-      reject("{}:{}: {} is neither [SECTION] nor key=value", origin_, number, excerpt(line));
+      reject("{}:{}: {} is neither [SECTION] nor key=value", origin_, number, formats::excerpt(line));
   }
 }
 
@@ -124,7 +124,7 @@ std::vector<double> CalibrationFields::numbers(std::string_view key) const {
   if (!has(key)) reject("{}: the key {} is missing", origin_, key);
   std::vector<double> values;
   for (const std::string& word : words_.at(folded_key(key))) {
-    const auto value = decimal_number(word);
+    const auto value = formats::decimal_number(word);
     if (!value) reject("{}: {} holds '{}'; it must be a number such as 0.25", origin_, key, printable(word));
     values.push_back(*value);
   }
@@ -137,4 +137,4 @@ std::vector<double> CalibrationFields::exactly(std::string_view key, std::size_t
   return values;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

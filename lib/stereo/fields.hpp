@@ -7,7 +7,7 @@
 
 #include "core/json.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// The keys of a calibration file, whatever its syntax. Keys ignore letter case, an INI key is "SECTION.key", and a
 /// matrix is its values in row order. Getters throw InputError, naming the file and the key.
@@ -41,4 +41,4 @@ class CalibrationFields {
   std::map<std::string, std::vector<std::string>> words_;
 };
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-namespace floret {
+namespace floret::stereo {
 
 /// To within what four printed decimals allow.
 inline bool is_orthogonal(const cv::Matx33d& matrix) {
@@ -54,4 +54,4 @@ Box moved_box(const Box& box, const Move& move) {
   return {middle.x - x, middle.y - y, middle.x + x, middle.y + y};
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -7,7 +7,7 @@
 #include "core/error.hpp"
 #include "stereo/rig_file.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 /// The orthogonal matrix that best takes the rows of `from` to those of `to` (Schönemann, 1966).
@@ -84,4 +84,4 @@ HandEyeSummary calibrate_hand_eye(const Rig& rig, const std::vector<PointPair>& 
   return summary;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

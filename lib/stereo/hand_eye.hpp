@@ -4,7 +4,7 @@
 
 #include "stereo/point_pairs.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 struct HandEyeSummary {
   Arm arm;                              ///< The rig's, with the fitted axes, home, rail axis and σ.
@@ -16,4 +16,4 @@ struct HandEyeSummary {
 /// cannot decide it, or if one is far from the fit.
 HandEyeSummary calibrate_hand_eye(const Rig& rig, const std::vector<PointPair>& pairs);
 
-}  // namespace floret
+}  // namespace floret::stereo

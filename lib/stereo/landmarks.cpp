@@ -7,7 +7,7 @@
 
 #include "stereo/geometry.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 /// Bounds the work on a frame with little texture.
@@ -106,4 +106,4 @@ std::optional<Sighting> Landmarks::sight_in_depth(const cv::Point2d& pixel) cons
   return Sighting{pixel, cv::mean(disparities_px)[0]};
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

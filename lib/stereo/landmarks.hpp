@@ -4,7 +4,7 @@
 
 #include "stereo/stereo_camera.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// How a piece of the scene lies in the two eyes.
 struct Sighting {
@@ -55,4 +55,4 @@ class Landmarks {
   std::deque<Landmark> found_;
 };
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -46,7 +46,7 @@ Status status_for_arm(const Rig& rig, const Target& target) {
 
 Locator::Locator(Rig rig) {
   rig.check();
-  camera_ = std::make_shared<StereoCamera>(std::move(rig));
+  camera_ = std::make_shared<stereo::StereoCamera>(std::move(rig));
 }
 
 const Rig& Locator::rig() const { return camera_->rig; }
@@ -77,7 +77,7 @@ StereoFrame Locator::with_depth(const cv::Mat& left, const cv::Mat& depth, doubl
 
 Box Locator::rectify_box(const Box& raw) const {
   if (camera_->left.is_identity()) return raw;
-  return moved_box(raw, [&](const cv::Point2f& pixel) { return camera_->left.rectified_pixel(pixel); });
+  return stereo::moved_box(raw, [&](const cv::Point2f& pixel) { return camera_->left.rectified_pixel(pixel); });
 }
 
 std::vector<Target> Locator::locate(const StereoFrame& frame, const std::vector<Detection>& detections,
@@ -89,10 +89,10 @@ std::vector<Target> Locator::locate(const StereoFrame& frame, const std::vector<
   check_image_size(frame.raw_left, size, "raw left");
   check_image_size(has_depth ? frame.depth_mm : frame.raw_right, size, has_depth ? "depth" : "right");
 
-  Landmarks landmarks(*camera_, frame, detections);
-  EyeCheck check = check_eyes(*camera_, landmarks);
+  stereo::Landmarks landmarks(*camera_, frame, detections);
+  stereo::EyeCheck check = stereo::check_eyes(*camera_, landmarks);
   check.viewpoint.rail_mm = rail_mm;
-  std::vector<Target> targets = locate_targets(*camera_, frame, detections, check.viewpoint);
+  std::vector<Target> targets = stereo::locate_targets(*camera_, frame, detections, check.viewpoint);
   // A background that matches nowhere, such as rippling water, says nothing against targets that mostly do.
   const bool targets_vouch =
       check.is_unrelated && 2 * std::ranges::count_if(targets, &Target::measured) > std::ssize(targets);

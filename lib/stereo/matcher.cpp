@@ -9,7 +9,7 @@
 #include "stereo/row_search.hpp"
 #include "stereo/surface_fit.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 // These thresholds lie in the gaps between true and false matches, on rendered and real pairs alike.
@@ -250,4 +250,4 @@ ImageReader raised(const ImageReader& image, double rows) {
   };
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

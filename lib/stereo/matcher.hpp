@@ -4,7 +4,7 @@
 
 #include "stereo/window.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// The disparity at a box's centre, or the reason for none.
 struct Measurement {
@@ -19,4 +19,4 @@ Measurement match_box(const Rig& rig, const ImageReader& left, const ImageReader
 /// Reads `image`, which must outlive the result, a fraction of a row or more further down.
 ImageReader raised(const ImageReader& image, double rows);
 
-}  // namespace floret
+}  // namespace floret::stereo

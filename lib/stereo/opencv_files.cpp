@@ -5,7 +5,7 @@
 #include "formats/paths.hpp"
 #include "stereo/calibration_formats.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 constexpr int calibration_version = 1;
@@ -91,15 +91,20 @@ Json opencv_json(const StereoCalibration& calibration) {
   return result;
 }
 
+}  // namespace floret::stereo
+
+namespace floret {
+
 void StereoCalibration::save(const fs::path& file) const {
-  const std::string extension = extension_of(file);
+  const std::string extension = formats::extension_of(file);
   cv::FileStorage storage(extension == ".xml" || extension == ".json" ? extension : ".yaml",
                           cv::FileStorage::WRITE | cv::FileStorage::MEMORY);
-  storage << "format_version" << calibration_version << "image_width" << size.width << "image_height" << size.height;
-  storage.write("distortion_model", distortion_model_of(left.raw));
-  for (const auto& [key, matrix] : opencv_matrices(*this)) storage << key << matrix;
+  storage << "format_version" << stereo::calibration_version << "image_width" << size.width << "image_height"
+          << size.height;
+  storage.write("distortion_model", stereo::distortion_model_of(left.raw));
+  for (const auto& [key, matrix] : stereo::opencv_matrices(*this)) storage << key << matrix;
   CalibrationSigma stated = sigma;
-  for (const auto& [key, value] : sigma_keys(stated)) storage << key << *value;
+  for (const auto& [key, value] : stereo::sigma_keys(stated)) storage << key << *value;
   write_file(file, storage.releaseAndGetString());
 }
 

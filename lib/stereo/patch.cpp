@@ -5,7 +5,7 @@
 
 #include "core/simd.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 /// At half size, in grey levels. A sensor's noise alone gives 1 or 2.
@@ -198,4 +198,4 @@ std::optional<cv::Point2d> Patch::align(const EyeImage& image, cv::Point start) 
   return found;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

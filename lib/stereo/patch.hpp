@@ -5,7 +5,7 @@
 
 #include "stereo/rectifier.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// One eye's image, read in rectified coordinates.
 struct EyeImage {
@@ -47,4 +47,4 @@ class Patch {
   Square step_x_, step_y_;                           ///< A view's products with these are its shift from the patch.
 };
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -8,7 +8,7 @@
 #include "formats/csv.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 constexpr std::array<std::string_view, 7> pair_columns{"camera_x_mm", "camera_y_mm", "camera_z_mm", "arm_x_mm",
@@ -17,10 +17,10 @@ constexpr std::array<std::string_view, 7> pair_columns{"camera_x_mm", "camera_y_
 /// Beyond any robot, in mm or in pulses.
 constexpr double largest_value = 1e9;
 
-std::vector<CsvRow> rows_without_comments(std::string_view text, char separator) {
-  std::vector<CsvRow> rows = split_csv(lines_of(text), separator);
+std::vector<formats::CsvRow> rows_without_comments(std::string_view text, char separator) {
+  std::vector<formats::CsvRow> rows = formats::split_csv(formats::lines_of(text), separator);
   // "#N/A" is a spreadsheet's error, not a comment.
-  std::erase_if(rows, [](const CsvRow& row) {
+  std::erase_if(rows, [](const formats::CsvRow& row) {
     return !row.has_open_quote && (row.fields[0] == "#" || row.fields[0].starts_with("# "));
   });
   return rows;
@@ -28,16 +28,16 @@ std::vector<CsvRow> rows_without_comments(std::string_view text, char separator)
 
 /// "Camera X (mm)" and "camera_x" are both "camerax".
 std::string column_key(std::string_view heading) {
-  std::string key = ascii_lower(std::string(heading));
+  std::string key = formats::ascii_lower(std::string(heading));
   std::erase_if(key, [](char c) { return c < 'a' || c > 'z'; });
   return key.ends_with("mm") ? key.substr(0, key.size() - 2) : key;
 }
 
-std::size_t find_column(const CsvRow& header, std::string_view name) {
+std::size_t find_column(const formats::CsvRow& header, std::string_view name) {
   return std::ranges::find(header.fields, column_key(name), column_key) - header.fields.begin();
 }
 
-PointPair parse_pair(const CsvRow& header, const CsvRow& row, const std::string& origin) {
+PointPair parse_pair(const formats::CsvRow& header, const formats::CsvRow& row, const std::string& origin) {
   const std::string where = fmt::format("{}:{}", origin, row.line);
   if (row.has_open_quote) reject("{}: a quote is never closed", where);
   for (std::size_t i = header.fields.size(); i < row.fields.size(); ++i)
@@ -49,7 +49,7 @@ PointPair parse_pair(const CsvRow& header, const CsvRow& row, const std::string&
     if (column == header.fields.size() && is_pulses) continue;
     if (column == header.fields.size()) reject("{}: the column {} is missing", origin, pair_columns.at(i));
     const std::string cell = column < row.fields.size() ? row.fields[column] : "";
-    const auto value = decimal_number(cell);
+    const auto value = formats::decimal_number(cell);
     // Three digits after a point, in a count, mark thousands.
     const bool has_thousands = cell.size() > 4 && cell.find_last_of(".,") == cell.size() - 4;
     const bool is_count = value && *value == std::floor(*value) && !has_thousands;
@@ -65,9 +65,9 @@ PointPair parse_pair(const CsvRow& header, const CsvRow& row, const std::string&
 
 std::vector<PointPair> parse_point_pairs(std::string_view text, const std::string& origin) {
   for (const char separator : {',', ';', '\t', '|', ' '}) {
-    const std::vector<CsvRow> rows = rows_without_comments(text, separator);
+    const std::vector<formats::CsvRow> rows = rows_without_comments(text, separator);
     const auto header = std::ranges::find_if(
-        rows, [](const CsvRow& row) { return find_column(row, pair_columns[0]) < row.fields.size(); });
+        rows, [](const formats::CsvRow& row) { return find_column(row, pair_columns[0]) < row.fields.size(); });
     if (header == rows.end()) continue;
     std::vector<PointPair> pairs;
     for (auto row = header + 1; row != rows.end(); ++row)
@@ -77,4 +77,4 @@ std::vector<PointPair> parse_point_pairs(std::string_view text, const std::strin
   reject("{}: no row has the headings camera_x_mm, camera_y_mm, camera_z_mm, arm_x_mm, arm_y_mm, arm_z_mm", origin);
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

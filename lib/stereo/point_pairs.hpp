@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace floret {
+namespace floret::stereo {
 
 /// One point, as the camera located it and as the arm touched it.
 struct PointPair {
@@ -18,4 +18,4 @@ struct PointPair {
 /// semicolons, tabs or spaces part them, and other columns are ignored.
 std::vector<PointPair> parse_point_pairs(std::string_view text, const std::string& origin);
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -8,7 +8,7 @@
 
 #include "stereo/geometry.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 constexpr unsigned fixed_bits = 12;
@@ -155,4 +155,4 @@ cv::Mat padded_crop(const cv::Mat& image, const cv::Rect& part) {
   return result;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -4,7 +4,7 @@
 
 #include <opencv2/core/mat.hpp>
 
-namespace floret {
+namespace floret::stereo {
 
 /// Rectifies one eye's images, whole or in part.
 class Rectifier {
@@ -36,4 +36,4 @@ class Rectifier {
 /// A part of `image`; black where it overhangs.
 cv::Mat padded_crop(const cv::Mat& image, const cv::Rect& part);
 
-}  // namespace floret
+}  // namespace floret::stereo

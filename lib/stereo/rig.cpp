@@ -45,7 +45,7 @@ Rig Rig::for_rectified_images() const {
 void Rig::check() const {
   camera.check();
   Rig copy = *this;
-  rig_settings(copy).check();
+  stereo::rig_settings(copy).check();
   if (locate.near_mm >= locate.far_mm)
     reject("the range is {} to {} mm; the near end must come first", locate.near_mm, locate.far_mm);
   if (camera.disparity_px(locate.far_mm) >= camera.size.width)
@@ -58,7 +58,8 @@ void Rig::check() const {
     if (can.cycle_frames && can_id <= last_id && can_id + later_ids > last_id)
       reject("can_id is 0x{:X}, but the {} after it are needed too, and must not pass 0x{:X}", can_id, later_ids,
              last_id);
-  if (!is_orthogonal(arm.arm_from_camera)) reject("arm.arm_from_camera is not orthogonal; give at least four decimals");
+  if (!stereo::is_orthogonal(arm.arm_from_camera))
+    reject("arm.arm_from_camera is not orthogonal; give at least four decimals");
   if (std::abs(cv::norm(arm.rail_axis) - 1) > 1e-3) reject("arm.rail_axis must have length 1");
   for (const int i : {0, 1, 2})
     if (arm.reach_min_mm[i] >= arm.reach_max_mm[i])

@@ -7,7 +7,7 @@
 #include "core/error.hpp"
 #include "stereo/calibration_files.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 /// Version 1 differs in two defaults: it has no cycle frames, and four distortion coefficients are no fisheye's.
@@ -133,10 +133,6 @@ Rig parse_rig(const Json& config, const std::string& origin, const fs::path& fol
   return rig;
 }
 
-Rig Rig::load(const std::string& name_or_file) {
-  return parse_rig(load_config("rigs", name_or_file), name_or_file, fs::path(name_or_file).parent_path());
-}
-
 Json rig_json(Rig rig) {
   Json config = rig_settings(rig).values();
   config["format_version"] = rig_version;
@@ -144,6 +140,14 @@ Json rig_json(Rig rig) {
   return config;
 }
 
-void Rig::save(const fs::path& file) const { write_file(file, to_text(rig_json(*this), 2) + '\n'); }
+}  // namespace floret::stereo
+
+namespace floret {
+
+Rig Rig::load(const std::string& name_or_file) {
+  return stereo::parse_rig(load_config("rigs", name_or_file), name_or_file, fs::path(name_or_file).parent_path());
+}
+
+void Rig::save(const fs::path& file) const { write_file(file, to_text(stereo::rig_json(*this), 2) + '\n'); }
 
 }  // namespace floret

@@ -5,7 +5,7 @@
 
 #include "core/json.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// The MSDP-Net paper's limit for a successful pick.
 inline constexpr double default_tolerance_mm = 5;
@@ -24,4 +24,4 @@ std::optional<std::vector<double>> json_numbers(const Json& list, std::size_t co
 
 inline Json to_json(const cv::Vec3d& point) { return {point[0], point[1], point[2]}; }
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -1,7 +1,7 @@
 #include "core/error.hpp"
 #include "stereo/calibration_formats.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 template <int Rows, int Columns>
@@ -55,4 +55,4 @@ Json ros_json(const StereoCalibration& calibration) {
           {"right", camera_info_json(calibration.right, calibration.size, calibration.baseline_mm)}};
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

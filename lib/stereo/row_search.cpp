@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 /// `core` at each of `count` columns, starting `shift` from its own.
@@ -80,4 +80,4 @@ bool RowSearch::leads_back(const Window& window, int disparity_px) const {
   return std::abs(std::ranges::max_element(scores) - scores.begin() + shift) <= 2;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

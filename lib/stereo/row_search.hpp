@@ -2,7 +2,7 @@
 
 #include "stereo/window.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 struct Peak {
   float disparity_px, score;
@@ -36,4 +36,4 @@ class RowSearch {
   Directions core_, right_;
 };
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -4,7 +4,7 @@
 
 #include "stereo/patch.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// A rig with the tables that rectify its eyes.
 struct StereoCamera {
@@ -20,4 +20,4 @@ struct StereoCamera {
   Rectifier left, right;
 };
 
-}  // namespace floret
+}  // namespace floret::stereo

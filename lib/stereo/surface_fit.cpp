@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 /// The right image, sampled at disparity d = s₀ + s₁u + s₂v + s₃(u² + v²), is regressed on seven terms of the left one:
@@ -182,4 +182,4 @@ SurfaceFit fit_surface(const Window& window, const ImageReader& right, double di
   return fitter.result();
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

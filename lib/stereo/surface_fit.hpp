@@ -2,7 +2,7 @@
 
 #include "stereo/window.hpp"
 
-namespace floret {
+namespace floret::stereo {
 
 /// A smooth surface that explains part of a window.
 struct SurfaceFit {
@@ -21,4 +21,4 @@ struct SurfaceFit {
 /// `disparity_per_px` is the disparity's gradient on a surface at 45°: the baseline over the depth.
 SurfaceFit fit_surface(const Window& window, const ImageReader& right, double disparity_px, double disparity_per_px);
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -6,7 +6,7 @@
 #include "stereo/depth_maps.hpp"
 #include "stereo/geometry.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 /// The fit of a box absorbs a smaller error in the rows, so resampling the right eye would gain nothing.
@@ -134,4 +134,4 @@ std::vector<Target> locate_targets(const StereoCamera& camera, const StereoFrame
   return targets;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -2,7 +2,7 @@
 
 #include <opencv2/core.hpp>
 
-namespace floret {
+namespace floret::stereo {
 
 /// The terms of which a shift of the right eye is made at a place, given from its principal point.
 inline cv::Vec3d shift_terms(const cv::Point2d& place) { return {1, place.x, place.y}; }
@@ -22,4 +22,4 @@ struct Viewpoint {
   double rail_sigma_mm = 0;
 };
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -5,7 +5,7 @@
 
 #include "stereo/geometry.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 constexpr int hue_bins = 16;
@@ -125,4 +125,4 @@ std::vector<cv::Vec4f> Window::average_cells(const std::vector<Sample>& samples,
   return means;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-namespace floret {
+namespace floret::stereo {
 
 /// Gives any part of a rectified BGR image.
 using ImageReader = std::function<cv::Mat(const cv::Rect&)>;
@@ -62,4 +62,4 @@ inline cv::Rect grown(const cv::Rect& rect, int x, int y) {
   return {rect.x - x, rect.y - y, rect.width + 2 * x, rect.height + 2 * y};
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

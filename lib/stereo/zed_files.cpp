@@ -7,7 +7,7 @@
 #include "stereo/calibration_formats.hpp"
 #include "stereo/geometry.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 struct ZedMode {
@@ -93,4 +93,4 @@ StereoCalibration read_zed(const CalibrationFields& fields, std::optional<cv::Si
   return calibration;
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

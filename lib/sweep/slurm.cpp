@@ -6,7 +6,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::sweeps {
 std::string shell_word(const std::string& text) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) || std::string_view("-_./,:=").find(c) != std::string::npos;
@@ -35,4 +35,4 @@ exec {3}--shard "$SLURM_ARRAY_TASK_ID/{0}"
                      shell_word(fs::current_path().string()), words);
 }
 
-}  // namespace floret
+}  // namespace floret::sweeps

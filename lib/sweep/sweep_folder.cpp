@@ -5,18 +5,7 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 
-namespace floret {
-
-void to_json(Json& json, const RowCosts& costs) {
-  json = Json::object();
-  for (const auto& [key, field] : cost_fields)
-    if (costs.*field) json[key] = *(costs.*field);
-}
-
-void from_json(const Json& json, RowCosts& costs) {
-  for (const auto& [key, field] : cost_fields)
-    if (json.contains(key)) costs.*field = json[key].get<double>();
-}
+namespace floret::sweeps {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SweepRecord::Row, name, switches, costs, runs, result)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SweepRecord, title, subtitle, data, data_hash, names, switches, notes,
@@ -88,12 +77,12 @@ Json default_recipe_for(const fs::path& folder) {
   return holds_sweep ? SweepFolder(folder, false).read_record().default_recipe : load_config("recipes", "default");
 }
 
-std::optional<RunResult> SweepFolder::result(const std::string& run) const {
+std::optional<report::RunResult> SweepFolder::result(const std::string& run) const {
   if (!fs::exists(folder_ / run / "result.json")) return {};
-  return read_versioned(folder_ / run / "result.json", RunResult::from_json);
+  return read_versioned(folder_ / run / "result.json", report::RunResult::from_json);
 }
 
-void SweepFolder::write_result(const std::string& run, const RunResult& result) const {
+void SweepFolder::write_result(const std::string& run, const report::RunResult& result) const {
   write_versioned(folder_ / run / "result.json", result.to_json(), -1);
 }
 
@@ -156,4 +145,4 @@ std::string RunNames::difference(const TrainOptions& options) {
   return fewest.empty() ? "" : fewest[0];
 }
 
-}  // namespace floret
+}  // namespace floret::sweeps

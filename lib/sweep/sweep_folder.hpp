@@ -5,14 +5,14 @@
 #include "core/file_lock.hpp"
 #include "report/comparison.hpp"
 
-namespace floret {
+namespace floret::sweeps {
 
 /// A sweep as its folder records it.
 struct SweepRecord {
   struct Row {
     std::string name;
     std::set<std::string> switches;
-    RowCosts costs;
+    report::RowCosts costs;
     std::map<int, std::string> runs;  ///< Each seed's folder
     Json result;                      ///< Another detector's, which has no runs
   };
@@ -44,8 +44,8 @@ class SweepFolder {
   void write_record(const SweepRecord& record) const;
 
   /// A run that has a result is finished.
-  std::optional<RunResult> result(const std::string& run) const;
-  void write_result(const std::string& run, const RunResult& result) const;
+  std::optional<report::RunResult> result(const std::string& run) const;
+  void write_result(const std::string& run, const report::RunResult& result) const;
 
   /// Why its last attempt failed; empty if it did not. Writing an empty one clears it.
   std::string error(const std::string& run) const;
@@ -74,4 +74,4 @@ class RunNames {
   std::map<std::string, std::string> weights_hashes_;
 };
 
-}  // namespace floret
+}  // namespace floret::sweeps

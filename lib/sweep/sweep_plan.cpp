@@ -8,7 +8,7 @@
 #include "sweep/sweep_folder.hpp"
 #include "train/run_setup.hpp"
 
-namespace floret {
+namespace floret::sweeps {
 namespace {
 
 constexpr std::size_t most_rows = 1024;
@@ -204,7 +204,7 @@ class SweepFile {
       table.add(split, files[split][0], {}, "");
       table.add(split + "_labels", files[split][1], {}, "");
     }
-    for (const auto& [key, field] : cost_fields) table.add(key, row.costs.*field, {1e-6}, "");
+    for (const auto& [key, field] : report::cost_fields) table.add(key, row.costs.*field, {1e-6}, "");
     table.apply(entry, origin);
     if (row.name.empty()) reject("{} has no name", origin);
     claim_name(row.name);
@@ -225,4 +225,4 @@ SweepPlan plan_sweep(const SweepOptions& options) {
   return SweepFile(options).read(load_config("sweeps", options.sweep));
 }
 
-}  // namespace floret
+}  // namespace floret::sweeps

@@ -4,7 +4,7 @@
 
 #include "report/comparison.hpp"
 
-namespace floret {
+namespace floret::sweeps {
 
 struct PlannedRow {
   std::string name;
@@ -17,7 +17,7 @@ struct PlannedRow {
 struct OutsideRow {
   std::string name;
   std::map<std::string, CocoResultsFiles> files;  ///< By split
-  RowCosts costs;
+  report::RowCosts costs;
 };
 
 /// A sweep's file with the caller's choices applied, and its ladder or grid spelled out.
@@ -33,4 +33,4 @@ struct SweepPlan {
 
 SweepPlan plan_sweep(const SweepOptions& options);
 
-}  // namespace floret
+}  // namespace floret::sweeps

@@ -7,7 +7,7 @@
 #include "report/comparison_formats.hpp"
 #include "sweep/sweep_folder.hpp"
 
-namespace floret {
+namespace floret::sweeps {
 namespace {
 
 class Reporter {
@@ -20,22 +20,23 @@ class Reporter {
     for (const SweepRecord::Row& row : record_.rows) add_row(row);
   }
 
-  Comparison write(const ReportOptions& options) && {
+  report::Comparison write(const ReportOptions& options) && {
     add_latency(options);
-    write_file(folder_.path() / "report.md", to_markdown(comparison_));
-    write_file(folder_.path() / "report.csv", to_csv(comparison_));
-    write_file(folder_.path() / "report.tex", to_latex(comparison_));
-    write_file(folder_.path() / "report.html", to_html(comparison_));
+    write_file(folder_.path() / "report.md", report::to_markdown(comparison_));
+    write_file(folder_.path() / "report.csv", report::to_csv(comparison_));
+    write_file(folder_.path() / "report.tex", report::to_latex(comparison_));
+    write_file(folder_.path() / "report.html", report::to_html(comparison_));
     return std::move(comparison_);
   }
 
  private:
   void add_row(const SweepRecord::Row& recorded) {
-    ComparedRow row{.name = recorded.name, .switches = recorded.switches, .costs = recorded.costs};
-    if (!recorded.result.is_null()) row.results[ComparedRow::no_seed] = RunResult::from_json(recorded.result);
-    std::vector<History> histories;
+    report::ComparedRow row{.name = recorded.name, .switches = recorded.switches, .costs = recorded.costs};
+    if (!recorded.result.is_null())
+      row.results[report::ComparedRow::no_seed] = report::RunResult::from_json(recorded.result);
+    std::vector<report::History> histories;
     for (const auto& [seed, run] : recorded.runs) {
-      std::optional<RunResult> result = folder_.result(run);
+      std::optional<report::RunResult> result = folder_.result(run);
       if (!result) {
         const std::string error = folder_.error(run);
         is_waiting_ |= error.empty();
@@ -44,11 +45,11 @@ class Reporter {
         continue;
       }
       row.results[seed] = std::move(*result);
-      histories.push_back(parse_history(read_text(folder_.path() / run / "results.csv")));
+      histories.push_back(report::parse_history(read_text(folder_.path() / run / "results.csv")));
       if (fs::exists(weights_of(run)) && timed_runs_.emplace(comparison_.rows.size(), run).second)
         row.costs.megabytes = fs::file_size(weights_of(run)) / 1e6;
     }
-    row.history = mean_history(histories);
+    row.history = report::mean_history(histories);
     comparison_.rows.push_back(std::move(row));
   }
 
@@ -59,11 +60,11 @@ class Reporter {
     weights.reserve(timed_runs_.size());
     for (const auto& [row, run] : timed_runs_) weights.push_back(weights_of(run));
     const RuntimeOptions& runtime = options.runtime;
-    const std::vector<double> times = compare_latency(
+    const std::vector<double> times = eval::compare_latency(
         weights,
         {.device = runtime.device, .precision = runtime.precision, .path = runtime.path, .threads = runtime.threads},
         options.data.empty() ? fs::path(record_.data) : options.data);
-    Json latency{{"runtime", choose_runtime(runtime, Use::inference).describe()}};
+    Json latency{{"runtime", device::choose_runtime(runtime, device::Use::inference).describe()}};
     for (std::size_t i = 0; const auto& [row, run] : timed_runs_) latency["ms"][run] = times[i++];
     return latency;
   }
@@ -92,15 +93,15 @@ class Reporter {
   SweepFolder folder_;
   FileLock lock_;
   SweepRecord record_;
-  Comparison comparison_;
+  report::Comparison comparison_;
   std::map<std::size_t, std::string> timed_runs_;  ///< By row: its first finished run
   bool is_waiting_ = false;
 };
 
 }  // namespace
 
-Comparison write_reports(const fs::path& folder, const ReportOptions& options) {
+report::Comparison write_reports(const fs::path& folder, const ReportOptions& options) {
   return Reporter(folder).write(options);
 }
 
-}  // namespace floret
+}  // namespace floret::sweeps

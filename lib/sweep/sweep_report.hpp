@@ -5,9 +5,9 @@
 #include "core/files.hpp"
 #include "report/comparison.hpp"
 
-namespace floret {
+namespace floret::sweeps {
 
 /// What report_sweep does, returning the comparison itself.
-Comparison write_reports(const fs::path& folder, const ReportOptions& options = {});
+report::Comparison write_reports(const fs::path& folder, const ReportOptions& options = {});
 
-}  // namespace floret
+}  // namespace floret::sweeps

@@ -10,36 +10,38 @@
 #include "eval/model_info.hpp"
 #include "train/run_setup.hpp"
 
-namespace floret {
+namespace floret::sweeps {
 namespace {
 
-Dataset read_all_splits(const fs::path& data) {
+dataset::Dataset read_all_splits(const fs::path& data) {
   // Many public sets ship their test images without labels.
-  const auto counts = survey_dataset(data, {}).counts;
+  const auto counts = dataset::survey_dataset(data, {}).counts;
   const bool has_labelled_test = counts.contains("test") && counts.at("test").missing_labels < counts.at("test").images;
-  Dataset dataset = has_labelled_test ? read_dataset(data, {}) : read_dataset(data, {"train", "val"});
+  dataset::Dataset dataset =
+      has_labelled_test ? dataset::read_dataset(data, {}) : dataset::read_dataset(data, {"train", "val"});
   for (const char* split : {"train", "val"})
     if (!dataset.splits.contains(split)) reject("{} has no {} split", data.string(), split);
   return dataset;
 }
 
 struct CheckedRow {
-  RowCosts costs;
+  report::RowCosts costs;
   std::string start;  ///< Its recipe and its first weights
 };
 
 /// Builds the row's network and runs it once, which also measures it.
-CheckedRow check_row(const PlannedRow& row, ImageCache& cache) {
+CheckedRow check_row(const PlannedRow& row, dataset::ImageCache& cache) {
   TrainOptions options = row.options;
   std::optional<nn::Weights> start;
   if (!options.weights.empty()) start = nn::Weights::read(options.weights);
-  resolve_options(options, cache.dataset(), start ? &*start : nullptr);
+  training::resolve_options(options, cache.dataset(), start ? &*start : nullptr);
   std::string origin = "from scratch";
   if (start) {
-    const double share = initial_network(options, training_images(cache, options), &*start).loaded_share;
+    const double share =
+        training::initial_network(options, training::training_images(cache, options), &*start).loaded_share;
     origin = fmt::format("with {:.1f}% of the parameters from {}", 100 * share, options.weights);
   }
-  const ModelInfo info = describe_model(options.model, options.input_size);
+  const eval::ModelInfo info = eval::describe_model(options.model, options.input_size);
   return {{.parameters = info.parameters, .gflops = info.gflops}, fmt::format("the {} recipe, {}", row.recipe, origin)};
 }
 
@@ -63,20 +65,20 @@ PreparedSweep::PreparedSweep(const SweepOptions& options)
       cache_(read_all_splits(options.data), plan_.rows[0].options.val.cache_gb),
       folder_(options.folder, true),
       split_(cache_.dataset().splits.contains("test") ? "test" : "val") {
-  const std::vector<Sample>& scored = cache_.dataset().splits.at(split_);
-  if (std::ranges::all_of(scored, [](const Sample& sample) { return sample.labels.empty(); })) split_ = "val";
+  const std::vector<dataset::Sample>& scored = cache_.dataset().splits.at(split_);
+  if (std::ranges::all_of(scored, [](const dataset::Sample& sample) { return sample.labels.empty(); })) split_ = "val";
   for (const PlannedRow& row : plan_.rows) {
     if (row.options.val.ap != plan_.rows[0].options.val.ap)
       reject("the rows differ in val.ap, so they cannot be compared");
-    training_images(cache_, row.options);
-    for (const std::string& split : {std::string("val"), split_}) validator_for(cache_, row.options, split);
+    training::training_images(cache_, row.options);
+    for (const std::string& split : {std::string("val"), split_}) training::validator_for(cache_, row.options, split);
   }
   cache_.decode();
   record(describe());
 }
 
 SweepRecord PreparedSweep::describe() {
-  const Dataset& dataset = cache_.dataset();
+  const dataset::Dataset& dataset = cache_.dataset();
   const TrainOptions& first = plan_.rows[0].options;
   SweepRecord record{
       .title = plan_.title,
@@ -84,7 +86,7 @@ SweepRecord PreparedSweep::describe() {
           fmt::format("On the {} {} images of {}: {}seed{} {}.", dataset.splits.at(split_).size(), split_, first.data,
                       shared_settings(plan_.rows), plan_.seeds.size() > 1 ? "s" : "", fmt::join(plan_.seeds, ", ")),
       .data = fs::absolute(first.data).lexically_normal().string(),
-      .data_hash = data_hash(dataset, split_order(dataset)),
+      .data_hash = training::data_hash(dataset, dataset::split_order(dataset)),
       .names = dataset.names,
       .switches = plan_.switches,
       .has_weighted_score = plan_.has_weighted_score,
@@ -113,16 +115,17 @@ SweepRecord PreparedSweep::describe() {
   return record;
 }
 
-RunResult PreparedSweep::score_outsider(const OutsideRow& row) {
+report::RunResult PreparedSweep::score_outsider(const OutsideRow& row) {
   TrainOptions options = plan_.rows[0].options;
   const auto score = [&](const std::string& split) {
     if (!row.files.contains(split)) reject("'{}' needs its detections on {}", printable(row.name), split);
-    return validator_for(cache_, options, split)
-        .judge(read_coco_results(row.files.at(split), cache_.dataset().splits.at(split), cache_.dataset().names))
+    return training::validator_for(cache_, options, split)
+        .judge(
+            dataset::read_coco_results(row.files.at(split), cache_.dataset().splits.at(split), cache_.dataset().names))
         .scores;
   };
   if (split_ != "val") options.val.confidence = score("val").confidence;
-  return RunResult::of(score(split_));
+  return report::RunResult::of(score(split_));
 }
 
 void PreparedSweep::record(SweepRecord record) {
@@ -156,4 +159,4 @@ void PreparedSweep::record(SweepRecord record) {
   folder_.write_record(record);
 }
 
-}  // namespace floret
+}  // namespace floret::sweeps

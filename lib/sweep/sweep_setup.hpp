@@ -6,7 +6,7 @@
 #include "sweep/sweep_folder.hpp"
 #include "sweep/sweep_plan.hpp"
 
-namespace floret {
+namespace floret::sweeps {
 
 struct PlannedRun {
   std::string name;
@@ -19,7 +19,7 @@ class PreparedSweep {
   explicit PreparedSweep(const SweepOptions& options);
 
   const SweepFolder& folder() const { return folder_; }
-  ImageCache& cache() { return cache_; }
+  dataset::ImageCache& cache() { return cache_; }
   /// The split that the table is scored on: test if the set has one, else val.
   const std::string& split() const { return split_; }
   /// Each once, and seed by seed, so that an unfinished sweep already compares its rows.
@@ -27,14 +27,14 @@ class PreparedSweep {
 
  private:
   SweepRecord describe();
-  RunResult score_outsider(const OutsideRow& row);
+  report::RunResult score_outsider(const OutsideRow& row);
   void record(SweepRecord record);
 
   SweepPlan plan_;
-  ImageCache cache_;
+  dataset::ImageCache cache_;
   SweepFolder folder_;
   std::string split_;
   std::vector<PlannedRun> runs_;
 };
 
-}  // namespace floret
+}  // namespace floret::sweeps

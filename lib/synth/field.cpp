@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace floret {
+namespace floret::synth {
 namespace {
 
 constexpr double flowers_per_m2 = 60, undergrowth_per_m2 = 330, stray_leaves_per_m2 = 45;
@@ -114,4 +114,4 @@ Field grow_field(const cv::Rect2d& area_mm, double near_mm, double far_mm, Rando
   return field;
 }
 
-}  // namespace floret
+}  // namespace floret::synth

@@ -8,7 +8,7 @@
 
 #include "core/random.hpp"
 
-namespace floret {
+namespace floret::synth {
 
 /// The bloom stages, in the order of their class ids.
 inline constexpr std::array<const char*, 3> stage_names{"bud", "bloom", "wilted"};
@@ -41,4 +41,4 @@ struct Field {
 /// Grows plants over `area_mm`, with their flowers between the two depths.
 Field grow_field(const cv::Rect2d& area_mm, double near_mm, double far_mm, Random& random);
 
-}  // namespace floret
+}  // namespace floret::synth

@@ -11,7 +11,7 @@
 #include "image/image.hpp"
 #include "synth/view.hpp"
 
-namespace floret {
+namespace floret::synth {
 namespace {
 
 std::vector<Label> labels_in_fractions(const FieldPhoto& photo) {
@@ -62,9 +62,9 @@ std::map<std::string, SynthCounts> write_synthetic_dataset(const fs::path& folde
     const int index = static_cast<int>(job), left = options.images - index;
     const std::string split = left <= held_out ? "test" : left <= 2 * held_out ? "val" : "train";
     const FieldPhoto photo = photograph_field(options.size, options.seed, index);
-    write_image(folder / "images" / split / fmt::format("field{:06}.jpg", index), photo.image);
+    image::write_image(folder / "images" / split / fmt::format("field{:06}.jpg", index), photo.image);
     write_file(folder / "labels" / split / fmt::format("field{:06}.txt", index),
-               format_labels(labels_in_fractions(photo)));
+               dataset::format_labels(labels_in_fractions(photo)));
     const std::scoped_lock lock(counting);
     counts[split].images += 1;
     counts[split].boxes += static_cast<int>(photo.labels.size());
@@ -79,4 +79,4 @@ std::map<std::string, SynthCounts> write_synthetic_dataset(const fs::path& folde
   return counts;
 }
 
-}  // namespace floret
+}  // namespace floret::synth

@@ -9,7 +9,7 @@
 #include "core/box.hpp"
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::synth {
 
 struct SynthOptions {
   int images = 600;
@@ -33,4 +33,4 @@ struct SynthCounts {
 /// Writes a YOLO data set into a new or empty folder, split 8 : 1 : 1. Returns the counts by split.
 std::map<std::string, SynthCounts> write_synthetic_dataset(const fs::path& folder, const SynthOptions& options);
 
-}  // namespace floret
+}  // namespace floret::synth

@@ -13,7 +13,7 @@
 #include "stereo/boxes_file.hpp"
 #include "stereo/geometry.hpp"
 
-namespace floret {
+namespace floret::synth {
 namespace {
 
 Rig checked_for_rendering(const Rig& rig) {
@@ -45,7 +45,7 @@ cv::Rect2d area_in_view_mm(const Rig& rig) {
 
 /// From the image of a pinhole with the camera's matrix to the camera's own.
 Box distorted_box(const Box& box, const RawCamera& camera) {
-  return moved_box(box, [&](const cv::Point2f& pixel) {
+  return stereo::moved_box(box, [&](const cv::Point2f& pixel) {
     const std::vector<cv::Point3d> ray{camera.matrix.inv() * cv::Point3d(pixel.x, pixel.y, 1)};
     std::vector<cv::Point2d> result;
     cv::projectPoints(ray, cv::Vec3d(), cv::Vec3d(), camera.matrix, camera.distortion, result);
@@ -108,7 +108,7 @@ int write_synthetic_rows(const fs::path& folder, const Rig& rig, int rows, int s
   create_output_folder(folder);
   fs::create_directory(folder / "frames");
   std::vector<std::string> box_lines(rows);
-  std::vector<std::vector<TrueFlower>> flowers(rows);
+  std::vector<std::vector<robot::TrueFlower>> flowers(rows);
   Progress progress("rendering", rows, "rows");
   std::mutex counting;
   parallel_for(rows, [&](std::size_t row) {
@@ -118,9 +118,9 @@ int write_synthetic_rows(const fs::path& folder, const Rig& rig, int rows, int s
       const std::string name = fmt::format("frames/row{:04}-stop{:02}.png", row, stop);
       cv::Mat pair;
       cv::hconcat(photo.left, photo.right, pair);
-      write_image(folder / name, pair);
+      image::write_image(folder / name, pair);
       Json detections = Json::array();
-      for (const Detection& box : photo.boxes) detections.push_back(to_json(box));
+      for (const Detection& box : photo.boxes) detections.push_back(stereo::to_json(box));
       box_lines[row] += to_text({{"image", name}, {"detections", detections}}) + '\n';
     }
     flowers[row] = std::move(photos.flowers);
@@ -128,11 +128,11 @@ int write_synthetic_rows(const fs::path& folder, const Rig& rig, int rows, int s
     progress.advance();
   });
 
-  Truth truth{.synthetic = true};
+  robot::Truth truth{.synthetic = true};
   for (const auto& row : flowers) truth.flowers.insert(truth.flowers.end(), row.begin(), row.end());
   write_file(folder / "boxes.json", std::accumulate(box_lines.begin(), box_lines.end(), std::string()));
-  write_file(folder / "truth.json", to_text(to_json(truth)) + '\n');
+  write_file(folder / "truth.json", to_text(robot::to_json(truth)) + '\n');
   return static_cast<int>(truth.flowers.size());
 }
 
-}  // namespace floret
+}  // namespace floret::synth

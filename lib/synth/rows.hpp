@@ -8,7 +8,7 @@
 #include "robot/truth.hpp"
 #include "synth/view.hpp"
 
-namespace floret {
+namespace floret::synth {
 
 struct StopPhoto {
   cv::Mat left, right;  ///< Raw: distorted, noisy and unequally exposed.
@@ -19,7 +19,7 @@ struct StopPhoto {
 
 struct RowPhotos {
   std::vector<StopPhoto> stops;
-  std::vector<TrueFlower> flowers;
+  std::vector<robot::TrueFlower> flowers;
 };
 
 /// Photographs rows of synthetic safflower, in the rig's range, from each of its stops.
@@ -39,4 +39,4 @@ class RowCamera {
 /// Returns the number of flowers.
 int write_synthetic_rows(const fs::path& folder, const Rig& rig, int rows, int seed);
 
-}  // namespace floret
+}  // namespace floret::synth

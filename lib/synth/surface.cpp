@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace floret {
+namespace floret::synth {
 namespace {
 
 constexpr int noise_period = 256;
@@ -114,4 +114,4 @@ cv::Vec3f shade(const Field& field, const Part* part, const cv::Vec3f& point_mm)
   return colour.mul(field.light_bgr) * (under_canopy * (1 + field.sun_share * (1.25F * facing * sunlit - 1)));
 }
 
-}  // namespace floret
+}  // namespace floret::synth

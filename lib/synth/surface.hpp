@@ -4,7 +4,7 @@
 
 #include "synth/field.hpp"
 
-namespace floret {
+namespace floret::synth {
 
 /// The smallest t at which `origin_mm + t * direction` lies on the part.
 std::optional<float> intersect(const Part& part, const cv::Vec3f& origin_mm, const cv::Vec3f& direction);
@@ -13,4 +13,4 @@ std::optional<float> intersect(const Part& part, const cv::Vec3f& origin_mm, con
 /// matte: the value is the same from every direction.
 cv::Vec3f shade(const Field& field, const Part* part, const cv::Vec3f& point_mm);
 
-}  // namespace floret
+}  // namespace floret::synth

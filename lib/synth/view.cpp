@@ -7,7 +7,7 @@
 
 #include "synth/surface.hpp"
 
-namespace floret {
+namespace floret::synth {
 namespace {
 
 /// The exact bounds of an ellipsoid's image, from the tangents of its dual conic (Hartley and Zisserman, §8.3).
@@ -150,4 +150,4 @@ std::vector<cv::Vec3f> View::visible(int flower, std::vector<cv::Vec3f> points_m
   return points_mm;
 }
 
-}  // namespace floret
+}  // namespace floret::synth

@@ -9,7 +9,7 @@
 
 #include "synth/field.hpp"
 
-namespace floret {
+namespace floret::synth {
 
 /// The directions in which a camera's pixels look.
 class Lens {
@@ -70,4 +70,4 @@ class View {
   std::vector<cv::Rect2f> bounds_;  ///< Of each part, in x/z and y/z.
 };
 
-}  // namespace floret
+}  // namespace floret::synth

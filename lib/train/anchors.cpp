@@ -5,7 +5,7 @@
 #include "core/random.hpp"
 #include "loss/v5_loss.hpp"
 
-namespace floret {
+namespace floret::training {
 namespace {
 
 using Extent = Anchors::value_type;
@@ -91,4 +91,4 @@ Anchors choose_anchors(const Anchors& sizes, const Anchors& current, bool placeh
   return current;
 }
 
-}  // namespace floret
+}  // namespace floret::training

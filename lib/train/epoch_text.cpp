@@ -4,19 +4,19 @@
 
 #include "metrics/summary.hpp"
 
-namespace floret {
+namespace floret::training {
 
 std::string results_header(const std::vector<std::string>& loss_terms) {
   std::string line = "epoch,lr";
   for (const std::string& term : loss_terms) line += fmt::format(",{}_loss", term);
-  for (const ScoreColumn& column : score_columns) line += fmt::format(",{}", column.key);
+  for (const metrics::ScoreColumn& column : metrics::score_columns) line += fmt::format(",{}", column.key);
   return line + '\n';
 }
 
 std::string results_row(const EpochReport& report) {
   std::string line = fmt::format("{},{:.6g}", report.epoch, report.learning_rate);
   for (const LossTerm& term : report.losses) line += fmt::format(",{:.5f}", term.value);
-  for (const ScoreColumn& column : score_columns)
+  for (const metrics::ScoreColumn& column : metrics::score_columns)
     line += report.scores ? fmt::format(",{:.5f}", report.scores->all.*column.field) : ",";
   return line + '\n';
 }
@@ -29,4 +29,4 @@ std::string log_line(const EpochReport& report) {
   return fmt::format("{}  {:.1f} images/s", line, report.images_per_second);
 }
 
-}  // namespace floret
+}  // namespace floret::training

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace floret {
+namespace floret::training {
 
 /// The first line of results.csv.
 std::string results_header(const std::vector<std::string>& loss_terms);
@@ -17,4 +17,4 @@ std::string results_row(const EpochReport& report);
 
 std::string log_line(const EpochReport& report);
 
-}  // namespace floret
+}  // namespace floret::training

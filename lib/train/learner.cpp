@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "nn/step_seed.hpp"
 
-namespace floret {
+namespace floret::training {
 namespace {
 
 std::shared_ptr<nn::Network> in_training(std::shared_ptr<nn::Network> network, int frozen_layers) {
@@ -15,7 +15,7 @@ std::shared_ptr<nn::Network> in_training(std::shared_ptr<nn::Network> network, i
 }  // namespace
 
 Learner::Learner(const TrainOptions& options, std::shared_ptr<nn::Network> network, std::int64_t batches_per_epoch,
-                 const Runtime& runtime)
+                 const device::Runtime& runtime)
     : options_(options),
       batches_per_epoch_(batches_per_epoch),
       runtime_(runtime),
@@ -32,7 +32,7 @@ Learner::Learner(const TrainOptions& options, std::shared_ptr<nn::Network> netwo
 }
 
 void Learner::forward_and_backward(const Batch& batch) {
-  const PathScope path(runtime_.path);
+  const device::PathScope path(runtime_.path);
   const bool seeds_gpu = runtime_.device.is_cuda() && !replayer_.records();
   const nn::StepSeed seed(options_.seed, counters_.iteration,
                           seeds_gpu ? std::optional{runtime_.device} : std::nullopt);
@@ -105,4 +105,4 @@ void Learner::restore(const nn::TensorMap& saved) {
   counters_ = {counters[0].item<std::int64_t>(), counters[1].item<std::int64_t>(), counters[2].item<std::int64_t>()};
 }
 
-}  // namespace floret
+}  // namespace floret::training

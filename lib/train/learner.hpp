@@ -6,7 +6,7 @@
 #include "loss/detection_loss.hpp"
 #include "train/optimiser.hpp"
 
-namespace floret {
+namespace floret::training {
 
 /// Packed 8-bit RGB images, then the loss's targets, all on the device.
 using Batch = std::vector<Tensor>;
@@ -16,7 +16,7 @@ class Learner {
  public:
   /// `options` has its defaults resolved. Make and use it on an OwnStream.
   Learner(const TrainOptions& options, std::shared_ptr<nn::Network> network, std::int64_t batches_per_epoch,
-          const Runtime& runtime);
+          const device::Runtime& runtime);
   Learner(const Learner&) = delete;
   Learner& operator=(const Learner&) = delete;
 
@@ -55,14 +55,14 @@ class Learner {
 
   TrainOptions options_;
   std::int64_t batches_per_epoch_;
-  Runtime runtime_;
-  ExactGradientScope exact_gradients_;
+  device::Runtime runtime_;
+  device::ExactGradientScope exact_gradients_;
   std::shared_ptr<nn::Network> network_, average_;
   std::unique_ptr<loss::DetectionLoss> loss_;
   Optimiser optimiser_;
   Tensor last_terms_, epoch_sums_, epoch_batches_;
   Counters counters_;
-  Replayer replayer_;
+  device::Replayer replayer_;
 };
 
-}  // namespace floret
+}  // namespace floret::training

@@ -6,12 +6,12 @@
 #include "device/streams.hpp"
 #include "ops/launch.hpp"
 
-namespace floret {
+namespace floret::training {
 namespace {
 
 enum Stream : std::uint64_t { order_stream, sample_stream };
 
-Tensor host_bytes(at::IntArrayRef shape, const Runtime& runtime) {
+Tensor host_bytes(at::IntArrayRef shape, const device::Runtime& runtime) {
   return at::empty(shape, at::TensorOptions(at::kByte).pinned_memory(runtime.device.is_cuda()));
 }
 
@@ -24,8 +24,8 @@ Tensor pinned_copy(const Tensor& tensor) {
 
 }  // namespace
 
-Loader::Loader(const TrainOptions& options, const ImageStore& images, const loss::DetectionLoss& loss,
-               const Runtime& runtime, std::int64_t first_iteration)
+Loader::Loader(const TrainOptions& options, const dataset::ImageStore& images, const loss::DetectionLoss& loss,
+               const device::Runtime& runtime, std::int64_t first_iteration)
     : options_(options),
       images_(images),
       loss_(loss),
@@ -37,38 +37,38 @@ Loader::Loader(const TrainOptions& options, const ImageStore& images, const loss
 }
 
 Loader::~Loader() {
-  if (resident_) wait_in_destructor([this] { current_stream(runtime_.device).synchronize(); });
+  if (resident_) device::wait_in_destructor([this] { device::current_stream(runtime_.device).synchronize(); });
 }
 
-std::vector<AugmentedSample> Loader::draw_samples(std::int64_t iteration) const {
+std::vector<augment::AugmentedSample> Loader::draw_samples(std::int64_t iteration) const {
   const std::uint64_t seed = options_.seed, epoch = iteration / batches_per_epoch_;
   AugmentOptions augment = options_.augment;
   if (std::cmp_greater_equal(epoch, options_.epochs - augment.close_mosaic.value())) augment.mosaic = 0;
 
   const std::vector<int> order = Random{seed, order_stream, epoch}.permutation(sources_.size());
   const std::size_t first = iteration % batches_per_epoch_ * options_.batch;
-  std::vector<AugmentedSample> samples;
+  std::vector<augment::AugmentedSample> samples;
   for (std::size_t i = first; i < std::min(first + options_.batch, order.size()); ++i) {
     Random random{seed, sample_stream, epoch, i};
-    samples.push_back(draw_sample(augment, sources_, order[i], options_.input_size, random));
+    samples.push_back(augment::draw_sample(augment, sources_, order[i], options_.input_size, random));
   }
   return samples;
 }
 
-std::vector<AugmentedPicture> Loader::first_pictures(std::size_t most) const {
-  std::vector<AugmentedSample> samples = draw_samples(0);
+std::vector<report::AugmentedPicture> Loader::first_pictures(std::size_t most) const {
+  std::vector<augment::AugmentedSample> samples = draw_samples(0);
   samples.resize(std::min(samples.size(), most));
   const Tensor bgr = render_on_host(samples, true).flip(3);
-  std::vector<AugmentedPicture> pictures(samples.size());
+  std::vector<report::AugmentedPicture> pictures(samples.size());
   for (int i = 0; i < std::ssize(samples); ++i)
     pictures[i] = {cv::Mat(options_.input_size, CV_8UC3, bgr[i].data_ptr()).clone(), samples[i].labels};
   return pictures;
 }
 
 Batch Loader::prepare(std::int64_t iteration, bool in_parallel) const {
-  std::vector<AugmentedSample> samples = draw_samples(iteration);
+  std::vector<augment::AugmentedSample> samples = draw_samples(iteration);
   loss::BatchLabels labels(samples.size());
-  std::ranges::transform(samples, labels.begin(), &AugmentedSample::labels);
+  std::ranges::transform(samples, labels.begin(), &augment::AugmentedSample::labels);
 
   Batch batch{resident_ ? plans_for_device(samples) : render_on_host(samples, in_parallel)};
   for (const Tensor& target : loss_.targets(labels))
@@ -76,7 +76,7 @@ Batch Loader::prepare(std::int64_t iteration, bool in_parallel) const {
   return batch;
 }
 
-Tensor Loader::render_on_host(std::vector<AugmentedSample>& samples, bool in_parallel) const {
+Tensor Loader::render_on_host(std::vector<augment::AugmentedSample>& samples, bool in_parallel) const {
   const std::int64_t count = std::ssize(samples);
   Tensor rgb = host_bytes({count, options_.input_size.height, options_.input_size.width, 3}, runtime_);
   const auto render = [&](std::int64_t begin, std::int64_t end) {
@@ -84,7 +84,7 @@ Tensor Loader::render_on_host(std::vector<AugmentedSample>& samples, bool in_par
       std::array<cv::Mat, 4> held;
       for (std::size_t tile = 0; tile < samples[i].sources.size(); ++tile)
         samples[i].plan.tiles[tile].pixels = (held[tile] = images_.image(samples[i].sources[tile])).data;
-      render_image(samples[i].plan, rgb.data_ptr<std::uint8_t>() + i * rgb.stride(0));
+      augment::render_image(samples[i].plan, rgb.data_ptr<std::uint8_t>() + i * rgb.stride(0));
     }
   };
   if (in_parallel)
@@ -94,10 +94,10 @@ Tensor Loader::render_on_host(std::vector<AugmentedSample>& samples, bool in_par
   return rgb;
 }
 
-Tensor Loader::plans_for_device(std::vector<AugmentedSample>& samples) const {
-  Tensor bytes = host_bytes({std::ssize(samples), sizeof(RenderPlan)}, runtime_);
-  auto* plans = ops::elements<RenderPlan>(bytes);
-  for (AugmentedSample& sample : samples) {
+Tensor Loader::plans_for_device(std::vector<augment::AugmentedSample>& samples) const {
+  Tensor bytes = host_bytes({std::ssize(samples), sizeof(augment::RenderPlan)}, runtime_);
+  auto* plans = ops::elements<augment::RenderPlan>(bytes);
+  for (augment::AugmentedSample& sample : samples) {
     for (std::size_t tile = 0; tile < sample.sources.size(); ++tile)
       sample.plan.tiles[tile].pixels = resident_->pixels(sample.sources[tile]);
     *plans++ = sample.plan;
@@ -121,10 +121,11 @@ Batch Loader::next() {
     const cv::Size size = options_.input_size;
     const Tensor plans = batch[0];
     batch[0] = plans.new_empty({plans.size(0), size.height, size.width, 3});
-    ops::launch_on_gpu(runtime_.device, plans.size(0) * size.area(),
-                       RenderPixels{ops::elements<RenderPlan>(plans), batch[0].data_ptr<std::uint8_t>()});
+    ops::launch_on_gpu(
+        runtime_.device, plans.size(0) * size.area(),
+        augment::RenderPixels{ops::elements<augment::RenderPlan>(plans), batch[0].data_ptr<std::uint8_t>()});
   }
   return batch;
 }
 
-}  // namespace floret
+}  // namespace floret::training

@@ -3,7 +3,7 @@
 #include <bit>
 #include <map>
 
-namespace floret {
+namespace floret::training {
 namespace {
 
 /// Matrices with no more rows than this share a batch.
@@ -65,4 +65,4 @@ void orthogonalise(const std::vector<Tensor>& stacks, at::ScalarType type) {
   for (const auto& [rows, batch] : batches) orthogonalise_together(batch, type);
 }
 
-}  // namespace floret
+}  // namespace floret::training

@@ -5,7 +5,7 @@
 
 #include "train/muon.hpp"
 
-namespace floret {
+namespace floret::training {
 namespace {
 
 enum class Group { orthogonal, decayed, norm_weight, bias, untrained };
@@ -23,7 +23,7 @@ std::int64_t padded(std::int64_t count) { return (count + 63) / 64 * 64; }
 }  // namespace
 
 Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::Network& average,
-                     const Runtime& runtime)
+                     const device::Runtime& runtime)
     : options_(options), runtime_(runtime), scales_loss_(runtime.type == at::kHalf), muon_replayer_(runtime) {
   const nn::TensorMap tensors = network.state(), averages = average.state();
   // Muon's matrices are sorted by shape too, so that those of one shape are one batch.
@@ -134,4 +134,4 @@ void Optimiser::adapt_loss_scale(const Tensor& is_finite) {
   at::_amp_update_scale_(loss_scale_, finite_run_, (~is_finite).to(at::kFloat), 2, 0.5, 2000).clamp_min_(1);
 }
 
-}  // namespace floret
+}  // namespace floret::training

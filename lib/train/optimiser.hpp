@@ -5,7 +5,7 @@
 #include "ops/side_conv.hpp"
 #include "train/schedule.hpp"
 
-namespace floret {
+namespace floret::training {
 
 /// SGD or Muon, and the weight average over flat buffers, so that a step is a few kernels whatever the model. It never
 /// waits for the device: a step whose gradient is not finite is skipped there.
@@ -13,7 +13,8 @@ class Optimiser {
  public:
   /// Moves both networks to `device`, and makes their tensors views of its buffers. `average` becomes a copy of
   /// `network`.
-  Optimiser(const OptimiserOptions& options, nn::Network& network, nn::Network& average, const Runtime& runtime);
+  Optimiser(const OptimiserOptions& options, nn::Network& network, nn::Network& average,
+            const device::Runtime& runtime);
   Optimiser(const Optimiser&) = delete;
   Optimiser& operator=(const Optimiser&) = delete;
 
@@ -35,14 +36,14 @@ class Optimiser {
   void adapt_loss_scale(const Tensor& is_finite);
 
   OptimiserOptions options_;
-  Runtime runtime_;
+  device::Runtime runtime_;
   bool scales_loss_;
   /// Muon's weights, other decayed weights, then normalisation weights, then biases, then statistics and all that is
   /// not trained.
   Tensor values_, average_;
   Tensor gradient_, momentum_;  ///< For the first four of those
   std::vector<Tensor> stacks_;  ///< Views of the gradient: Muon's matrices, by shape
-  Replayer muon_replayer_;
+  device::Replayer muon_replayer_;
   Tensor rounded_;             ///< On the tuned GPU path: the values in the number format of the maps
   ops::ParameterTable views_;  ///< Of those and of the gradient
   std::int64_t orthogonal_end_ = 0, decayed_end_ = 0, weights_end_ = 0;
@@ -51,4 +52,4 @@ class Optimiser {
   nn::TensorMap state_;
 };
 
-}  // namespace floret
+}  // namespace floret::training

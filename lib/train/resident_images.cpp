@@ -6,14 +6,14 @@
 #include "device/replayer.hpp"
 #include "device/streams.hpp"
 
-namespace floret {
+namespace floret::training {
 namespace {
 
 /// Of the free memory. The larger part is left for the networks.
 constexpr double most_resident_share = 1.0 / 3;
 
 /// Where each image starts, and then where the last ends.
-std::vector<std::int64_t> packed_offsets(const ImageStore& images) {
+std::vector<std::int64_t> packed_offsets(const dataset::ImageStore& images) {
   std::vector<std::int64_t> offsets{0};
   for (std::size_t i = 0; i < images.count(); ++i) offsets.push_back(offsets.back() + 3 * images.size(i).area());
   return offsets;
@@ -21,15 +21,15 @@ std::vector<std::int64_t> packed_offsets(const ImageStore& images) {
 
 }  // namespace
 
-std::shared_ptr<const ResidentImages> ResidentImages::share(const ImageStore& images, at::Device device) {
-  static std::map<std::pair<const ImageStore*, int>, std::weak_ptr<const ResidentImages>> copies;
-  const auto paused = pause_recording();  // which also guards the copies
+std::shared_ptr<const ResidentImages> ResidentImages::share(const dataset::ImageStore& images, at::Device device) {
+  static std::map<std::pair<const dataset::ImageStore*, int>, std::weak_ptr<const ResidentImages>> copies;
+  const auto paused = device::pause_recording();  // which also guards the copies
   std::weak_ptr<const ResidentImages>& known = copies[{&images, device.index()}];
   if (auto copy = known.lock()) return copy;
 
-  cuda::empty_cache();  // what earlier runs left there would count as used
+  device::cuda::empty_cache();  // what earlier runs left there would count as used
   const double megabytes = packed_offsets(images).back() / 0x1p20;
-  const double free_megabytes = cuda::free_bytes(device) / 0x1p20;
+  const double free_megabytes = device::cuda::free_bytes(device) / 0x1p20;
   if (megabytes > most_resident_share * free_megabytes) {
     log_info(fmt::format("The training images ({:.0f} MB) stay on the host, since {} has only {:.0f} MB free",
                          megabytes, device.str(), free_megabytes));
@@ -41,10 +41,10 @@ std::shared_ptr<const ResidentImages> ResidentImages::share(const ImageStore& im
   return copy;
 }
 
-ResidentImages::ResidentImages(const ImageStore& images, at::Device device)
+ResidentImages::ResidentImages(const dataset::ImageStore& images, at::Device device)
     : offsets_(packed_offsets(images)),
       bytes_(at::empty(offsets_.back(), at::TensorOptions(at::kByte).device(device))) {
-  const c10::Stream stream = current_stream(device);
+  const c10::Stream stream = device::current_stream(device);
   at::parallel_for(0, static_cast<std::int64_t>(images.count()), 1, [&](std::int64_t begin, std::int64_t end) {
     const c10::StreamGuard guard(stream);  // each thread has a current stream of its own
     for (std::int64_t i = begin; i < end; ++i) {
@@ -55,4 +55,4 @@ ResidentImages::ResidentImages(const ImageStore& images, at::Device device)
   });
 }
 
-}  // namespace floret
+}  // namespace floret::training

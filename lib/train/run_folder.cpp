@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "metrics/statistics.hpp"
 
-namespace floret {
+namespace floret::training {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunHistory, table, best_epoch, best_fitness, confidence, finished)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunTiming, seconds, epoch_rates)
@@ -26,7 +26,7 @@ void write_progress(const fs::path& folder, const Checkpoint& checkpoint) {
 }  // namespace
 
 double RunTiming::images_per_second() const {
-  return epoch_rates.empty() ? 0 : median({epoch_rates.begin() + (epoch_rates.size() > 1), epoch_rates.end()});
+  return epoch_rates.empty() ? 0 : metrics::median({epoch_rates.begin() + (epoch_rates.size() > 1), epoch_rates.end()});
 }
 
 RunFolder::RunFolder(fs::path folder) : folder_(std::move(folder)), lock_(folder_) {
@@ -94,4 +94,4 @@ void RunFolder::flush() {
   if (writing_.valid()) writing_.get();
 }
 
-}  // namespace floret
+}  // namespace floret::training

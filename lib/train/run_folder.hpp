@@ -8,7 +8,7 @@
 #include "core/json.hpp"
 #include "nn/weights.hpp"
 
-namespace floret {
+namespace floret::training {
 
 /// How far a run has come, apart from its tensors. It holds no times, so that equal runs give equal files.
 struct RunHistory {
@@ -65,4 +65,4 @@ class RunFolder {
   std::future<void> writing_;  ///< Last, so that it ends before the lock does
 };
 
-}  // namespace floret
+}  // namespace floret::training

@@ -6,7 +6,7 @@
 #include "train/anchors.hpp"
 #include "train/loader.hpp"
 
-namespace floret {
+namespace floret::training {
 namespace {
 
 /// WIoUv3's running mean keeps this share of what it held this many epochs ago, which is its authors' setting.
@@ -16,7 +16,7 @@ constexpr int wiou_memory_epochs = 34;
 /// Starting weights that fill less of the parameters than this are of another scale; a new head and neck leave more.
 constexpr double least_loaded_share = 0.25;
 
-Anchors label_sizes(const ImageStore& images) {
+Anchors label_sizes(const dataset::ImageStore& images) {
   Anchors sizes;
   for (std::size_t i = 0; i < images.count(); ++i)
     for (const Label& label : images.sample(i).labels)
@@ -26,11 +26,11 @@ Anchors label_sizes(const ImageStore& images) {
 
 }  // namespace
 
-const ImageStore& training_images(ImageCache& cache, const TrainOptions& options) {
-  return cache.store("train", {Shrink::stored, options.input_size});
+const dataset::ImageStore& training_images(dataset::ImageCache& cache, const TrainOptions& options) {
+  return cache.store("train", {dataset::Shrink::stored, options.input_size});
 }
 
-Validator validator_for(ImageCache& cache, const TrainOptions& options, const std::string& split) {
+eval::Validator validator_for(dataset::ImageCache& cache, const TrainOptions& options, const std::string& split) {
   return {options.val, cache, split, options.input_size, nn::family_of(options.model)};
 }
 
@@ -41,7 +41,7 @@ ModelConfig architecture_of(const fs::path& weights) {
   return model;
 }
 
-void resolve_options(TrainOptions& options, const Dataset& dataset, const nn::Weights* start) {
+void resolve_options(TrainOptions& options, const dataset::Dataset& dataset, const nn::Weights* start) {
   ModelConfig& model = options.model;
   const nn::Family& family = nn::family_of(model);
   // The families share their first layers' shapes, so much of the one would load into the other, to no use.
@@ -64,7 +64,8 @@ void resolve_options(TrainOptions& options, const Dataset& dataset, const nn::We
   nn::Network(model).freeze(options.freeze);  // a model that cannot be built fails now, before the images are read
 }
 
-InitialNetwork initial_network(const TrainOptions& options, const ImageStore& images, const nn::Weights* start) {
+InitialNetwork initial_network(const TrainOptions& options, const dataset::ImageStore& images,
+                               const nn::Weights* start) {
   ModelConfig model = options.model;
   auto network = std::make_shared<nn::Network>(model, options.seed);
   if (model.anchors.empty() && network->head().layout().has_anchor_boxes) {
@@ -86,11 +87,11 @@ InitialNetwork initial_network(const TrainOptions& options, const ImageStore& im
   return {network, share};
 }
 
-std::string data_hash(const Dataset& dataset, const std::vector<std::string>& splits) {
+std::string data_hash(const dataset::Dataset& dataset, const std::vector<std::string>& splits) {
   Hash hash;
   for (const std::string& name : dataset.names) hash.add_line(name);
   for (const std::string& split : splits) {
-    for (const Sample& sample : dataset.splits.at(split)) {
+    for (const dataset::Sample& sample : dataset.splits.at(split)) {
       hash.add_line(fmt::format("{} {} {}", split, sample.image.filename().string(), fs::file_size(sample.image)));
       for (const auto& [box, class_id] : sample.labels)
         hash.add_line(fmt::format("{} {:.5f} {:.5f} {:.5f} {:.5f}", class_id, box.x1, box.y1, box.x2, box.y2));
@@ -99,4 +100,4 @@ std::string data_hash(const Dataset& dataset, const std::vector<std::string>& sp
   return hash.text();
 }
 
-}  // namespace floret
+}  // namespace floret::training

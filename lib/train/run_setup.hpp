@@ -7,17 +7,17 @@
 #include "eval/validator.hpp"
 #include "nn/weights.hpp"
 
-namespace floret {
+namespace floret::training {
 
-const ImageStore& training_images(ImageCache& cache, const TrainOptions& options);
-Validator validator_for(ImageCache& cache, const TrainOptions& options, const std::string& split);
+const dataset::ImageStore& training_images(dataset::ImageCache& cache, const TrainOptions& options);
+eval::Validator validator_for(dataset::ImageCache& cache, const TrainOptions& options, const std::string& split);
 
 /// The architecture in a weights file, without what belongs to its data set: the classes and the anchors.
 ModelConfig architecture_of(const fs::path& weights);
 
 /// Checks the options, and fills in each "auto" that depends on the family, the data or the starting weights, except
 /// the anchors.
-void resolve_options(TrainOptions& options, const Dataset& dataset, const nn::Weights* start);
+void resolve_options(TrainOptions& options, const dataset::Dataset& dataset, const nn::Weights* start);
 
 struct InitialNetwork {
   std::shared_ptr<nn::Network> network;
@@ -25,9 +25,10 @@ struct InitialNetwork {
 };
 
 /// A new run's network, with its anchors checked against `images` and with what `start` has for it.
-InitialNetwork initial_network(const TrainOptions& options, const ImageStore& images, const nn::Weights* start);
+InitialNetwork initial_network(const TrainOptions& options, const dataset::ImageStore& images,
+                               const nn::Weights* start);
 
 /// Of the class names, and each image's name, file size and labels.
-std::string data_hash(const Dataset& dataset, const std::vector<std::string>& splits = {"train", "val"});
+std::string data_hash(const dataset::Dataset& dataset, const std::vector<std::string>& splits = {"train", "val"});
 
-}  // namespace floret
+}  // namespace floret::training

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace floret {
+namespace floret::training {
 
 StepRates rates_at(const TrainOptions& options, std::int64_t batches_per_epoch, std::int64_t iteration) {
   const OptimiserOptions& sgd = options.optimiser;
@@ -21,4 +21,4 @@ StepRates rates_at(const TrainOptions& options, std::int64_t batches_per_epoch, 
           .accumulate = accumulated(warmth)};
 }
 
-}  // namespace floret
+}  // namespace floret::training

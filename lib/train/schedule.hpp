@@ -2,7 +2,7 @@
 
 #include <floret/train_options.hpp>
 
-namespace floret {
+namespace floret::training {
 
 struct StepRates {
   double lr, bias_lr, momentum, weight_decay;
@@ -12,4 +12,4 @@ struct StepRates {
 /// An iteration is one batch, counted from the start of the run.
 StepRates rates_at(const TrainOptions& options, std::int64_t batches_per_epoch, std::int64_t iteration);
 
-}  // namespace floret
+}  // namespace floret::training

@@ -7,23 +7,23 @@
 namespace floret {
 namespace {
 
-ImageCache open_data(const TrainOptions& options) {
-  return {read_dataset(options.data, {"train", "val"}), options.val.cache_gb};
+dataset::ImageCache open_data(const TrainOptions& options) {
+  return {dataset::read_dataset(options.data, {"train", "val"}), options.val.cache_gb};
 }
 
 }  // namespace
 
 TrainSummary train(TrainOptions options, const fs::path& folder, const TrainCallbacks& callbacks) {
   options.settings().check();
-  if (RunFolder::holds_run(folder))
+  if (training::RunFolder::holds_run(folder))
     reject("{0} already holds a run; continue it with --resume {0}, or choose a new folder", folder.string());
   create_output_folder(folder);
-  ImageCache cache = open_data(options);
-  return train_or_resume(options, folder, cache, callbacks);
+  dataset::ImageCache cache = open_data(options);
+  return training::train_or_resume(options, folder, cache, callbacks);
 }
 
 TrainSummary resume(const fs::path& folder, const std::vector<std::string>& changes, const TrainCallbacks& callbacks) {
-  const TrainOptions saved = RunFolder::read_options(folder);
+  const TrainOptions saved = training::RunFolder::read_options(folder);
   TrainOptions options = saved;
   const SettingTable table = options.settings();
   for (const std::string& change : changes) {
@@ -32,8 +32,8 @@ TrainSummary resume(const fs::path& folder, const std::vector<std::string>& chan
       reject("{} would change the run; a resumed run keeps its settings. Start a new run with --weights instead",
              change);
   }
-  ImageCache cache = open_data(options);
-  return train_or_resume(options, folder, cache, callbacks);
+  dataset::ImageCache cache = open_data(options);
+  return training::train_or_resume(options, folder, cache, callbacks);
 }
 
 TrainOptions options_for(const std::string& model, const std::string& weights, const std::string& recipe) {
@@ -45,7 +45,7 @@ TrainOptions options_for(const std::string& model, const std::string& weights, c
   if (!model.empty())
     options.settings().apply(load_config("models", model), model);
   else if (!weights.empty())
-    options.model = architecture_of(weights);
+    options.model = training::architecture_of(weights);
   else
     reject("give --model, or --weights to take the model from");
   options.settings().apply(load_config("recipes", recipe), recipe);

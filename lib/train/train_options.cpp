@@ -28,7 +28,7 @@ SettingTable TrainOptions::settings() {
   table.add("train.weights", weights, {}, "a .safetensors or .pt file to start from");
   table.add("train.epochs", epochs, {1, 1e6}, "passes over the training images");
   table.add("train.batch", batch, {1, 4096}, "images a step");
-  declare_input_size(table, "train.imgsz", input_size);
+  image::declare_input_size(table, "train.imgsz", input_size);
   table.add("train.seed", seed, {}, "decides the initial weights, the order and the augmentation");
   table.add("train.patience", patience, {}, "stop after this many epochs without a better score; 0 never stops");
   table.add("train.freeze", freeze, {}, "keep this many first layers as they are; the backbone has 10");

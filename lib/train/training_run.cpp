@@ -7,7 +7,7 @@
 #include "train/epoch_text.hpp"
 #include "train/run_setup.hpp"
 
-namespace floret {
+namespace floret::training {
 namespace {
 
 /// So many steps in a row with a gradient that is not finite mean that the run has diverged.
@@ -19,11 +19,11 @@ constexpr int pictures_on_page = 8;
 
 }  // namespace
 
-TrainingRun::TrainingRun(TrainOptions options, const fs::path& folder, ImageCache& cache)
+TrainingRun::TrainingRun(TrainOptions options, const fs::path& folder, dataset::ImageCache& cache)
     : options_(std::move(options)),
       folder_(folder),
-      runtime_(choose_runtime(with_proven_path(options_.runtime), Use::training)),
-      validation_runtime_(choose_runtime(with_proven_path(options_.runtime), Use::inference)),
+      runtime_(device::choose_runtime(device::with_proven_path(options_.runtime), device::Use::training)),
+      validation_runtime_(device::choose_runtime(device::with_proven_path(options_.runtime), device::Use::inference)),
       stream_(runtime_.device),
       cache_(cache),
       dataset_(cache.dataset()),
@@ -99,7 +99,7 @@ TrainSummary TrainingRun::run(const TrainCallbacks& callbacks) {
   summary.images_per_second = timing_.images_per_second();
   summary.seconds = timing_.seconds + clock_.seconds();
   if (runtime_.device.is_cuda())
-    summary.peak_gpu_megabytes = (cuda::peak_bytes(runtime_.device) - loader.resident_bytes()) / 0x1p20;
+    summary.peak_gpu_megabytes = (device::cuda::peak_bytes(runtime_.device) - loader.resident_bytes()) / 0x1p20;
   return summary;
 }
 
@@ -175,7 +175,7 @@ EpochReport TrainingRun::end_epoch() {
 
 void TrainingRun::validate(EpochReport& report) {
   const Stopwatch validating;
-  Validation validation = validator_.run({learner_->average(), validation_runtime_});
+  eval::Validation validation = validator_.run({learner_->average(), validation_runtime_});
   working_seconds_ += validating.seconds();
   const Scores& scores = report.scores.emplace(validation.scores);
   if (scores.all.f1 > 0) history_.confidence = std::max(scores.confidence, options_.val.min_score);
@@ -210,15 +210,15 @@ void TrainingRun::write_page(const Loader& loader) const {
       "setting.",
       history_.best_epoch, epochs_done(), best_->results.size(), options_.data, options_.seed,
       options_.input_size.width, options_.input_size.height, options_.batch, runtime_.describe());
-  write_file(folder_.path() / "report.html", to_html({fs::canonical(folder_.path()).filename().string(),
-                                                      subtitle,
-                                                      dataset_.names,
-                                                      validator_.images(),
-                                                      best_->results,
-                                                      best_->scores,
-                                                      {},
-                                                      history_.table,
-                                                      loader.first_pictures(pictures_on_page)}));
+  write_file(folder_.path() / "report.html", report::to_html({fs::canonical(folder_.path()).filename().string(),
+                                                              subtitle,
+                                                              dataset_.names,
+                                                              validator_.images(),
+                                                              best_->results,
+                                                              best_->scores,
+                                                              {},
+                                                              history_.table,
+                                                              loader.first_pictures(pictures_on_page)}));
 }
 
 Checkpoint TrainingRun::checkpoint() const {
@@ -233,7 +233,7 @@ void TrainingRun::save(bool is_best, const std::string& keep_as) {
   folder_.save(std::move(saved), std::move(weights), is_best, keep_as);
 }
 
-TrainSummary train_or_resume(const TrainOptions& options, const fs::path& folder, ImageCache& cache,
+TrainSummary train_or_resume(const TrainOptions& options, const fs::path& folder, dataset::ImageCache& cache,
                              const TrainCallbacks& callbacks) {
   if (!RunFolder::holds_run(folder)) {
     create_output_folder(folder);
@@ -246,4 +246,4 @@ TrainSummary train_or_resume(const TrainOptions& options, const fs::path& folder
   return run.run(callbacks);
 }
 
-}  // namespace floret
+}  // namespace floret::training

@@ -8,12 +8,12 @@
 #include "train/loader.hpp"
 #include "train/run_folder.hpp"
 
-namespace floret {
+namespace floret::training {
 
 /// The loop over epochs: from a run's start or a checkpoint, to its end or an interruption.
 class TrainingRun {
  public:
-  TrainingRun(TrainOptions options, const fs::path& folder, ImageCache& cache);
+  TrainingRun(TrainOptions options, const fs::path& folder, dataset::ImageCache& cache);
 
   // Call one of these two, and then `run`.
 
@@ -48,25 +48,25 @@ class TrainingRun {
   Stopwatch clock_;
   TrainOptions options_;
   RunFolder folder_;
-  Runtime runtime_;
-  Runtime validation_runtime_;  ///< That of `floret val`, so that both give the same scores
-  OwnStream stream_;
-  ImageCache& cache_;
-  const Dataset& dataset_;
-  const ImageStore& images_;
+  device::Runtime runtime_;
+  device::Runtime validation_runtime_;  ///< That of `floret val`, so that both give the same scores
+  device::OwnStream stream_;
+  dataset::ImageCache& cache_;
+  const dataset::Dataset& dataset_;
+  const dataset::ImageStore& images_;
   std::int64_t batches_per_epoch_;
-  Validator validator_;
+  eval::Validator validator_;
   std::optional<Learner> learner_;
   RunHistory history_;
   RunTiming timing_;
   double working_seconds_ = 0;
   std::int64_t images_seen_ = 0;
-  std::optional<Validation> best_;
+  std::optional<eval::Validation> best_;
 };
 
 /// For runs that share their images: begins the run, or continues it on the hardware of `options` if `folder` holds
 /// one.
-TrainSummary train_or_resume(const TrainOptions& options, const fs::path& folder, ImageCache& cache,
+TrainSummary train_or_resume(const TrainOptions& options, const fs::path& folder, dataset::ImageCache& cache,
                              const TrainCallbacks& callbacks);
 
-}  // namespace floret
+}  // namespace floret::training

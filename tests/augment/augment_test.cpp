@@ -5,7 +5,7 @@
 
 #include "augment/render.hpp"
 
-namespace floret {
+namespace floret::augment {
 namespace {
 
 AugmentOptions no_augmentation() {
@@ -206,4 +206,4 @@ TEST_CASE("the GPU's per-pixel form gives the bytes of the CPU's") {
   }
 }
 
-}  // namespace floret
+}  // namespace floret::augment

@@ -11,12 +11,12 @@
 #include "image/image.hpp"
 #include "support/datasets.hpp"
 
-namespace floret {
+namespace floret::augment {
 namespace {
 using Catch::Matchers::ContainsSubstring;
 
 /// Each image is dark, with one red box off its centre.
-struct MarkedSet : test::TemporaryFolder {
+struct MarkedSet : TemporaryFolder {
   fs::path data = path() / "set";
 
   MarkedSet() {
@@ -24,7 +24,8 @@ struct MarkedSet : test::TemporaryFolder {
     image(cv::Rect{50, 35, 40, 20}) = cv::Scalar{0, 0, 255};
     for (const char* name : {"train/a", "train/b", "train/c", "train/d", "val/e"}) {
       write("set/" + std::string(name) + ".png", test::encoded(image, ".png"));
-      write("set/" + std::string(name) + ".txt", format_labels({{scaled({50, 35, 90, 55}, 1.F / 160, 1.F / 120), 0}}));
+      write("set/" + std::string(name) + ".txt",
+            dataset::format_labels({{scaled({50, 35, 90, 55}, 1.F / 160, 1.F / 120), 0}}));
     }
   }
 
@@ -44,11 +45,11 @@ TEST_CASE_METHOD(MarkedSet, "the written boxes of altered copies lie on their pi
   ExpandOptions options = recipe(name);
   options.factor = 10;
   options.augment.occlusion = 0;  // a patch may be red
-  const Dataset dataset = read_dataset(expand_dataset(data, path() / "out", options).descriptor, {});
+  const dataset::Dataset dataset = dataset::read_dataset(expand_dataset(data, path() / "out", options).descriptor, {});
   REQUIRE(dataset.splits.at("train").size() == 40);
   int upright = 0;
-  for (const Sample& sample : dataset.splits.at("train")) {
-    const cv::Mat image = read_image(sample.image);
+  for (const dataset::Sample& sample : dataset.splits.at("train")) {
+    const cv::Mat image = image::read_image(sample.image);
     upright += image.rows > image.cols;
     std::vector<cv::Mat> channels;
     cv::split(image, channels);
@@ -66,11 +67,11 @@ TEST_CASE_METHOD(MarkedSet, "only the training split grows, and the same seed gi
   const auto bytes_of = [&](const std::string& out, int seed) {
     ExpandOptions options = recipe("wed-yolo");
     options.seed = seed;
-    const WrittenDataset written = expand_dataset(data, path() / out, options);
+    const dataset::WrittenDataset written = expand_dataset(data, path() / out, options);
     CHECK(written.splits.at(0).images == 14);
     CHECK(written.splits.at(1).images == 1);
     std::string bytes;
-    for (const fs::path& file : list_files(path() / out)) bytes += read_file(file);
+    for (const fs::path& file : formats::list_files(path() / out)) bytes += read_file(file);
     return bytes;
   };
   const std::string first = bytes_of("a", 0);
@@ -83,8 +84,8 @@ TEST_CASE_METHOD(MarkedSet, "a copy is named after its own original when two sha
   write("set/train/more/a.jpg", test::jpeg(1));
   write("set/train/more/a.txt", "");
   expand_dataset(data, path() / "out", {});
-  CHECK(read_image(path() / "out/images/train/a-2.jpg").size() == cv::Size{96, 64});
-  CHECK(read_image(path() / "out/images/train/a-2_aug1.jpg").size() == cv::Size{96, 64});
+  CHECK(image::read_image(path() / "out/images/train/a-2.jpg").size() == cv::Size{96, 64});
+  CHECK(image::read_image(path() / "out/images/train/a-2_aug1.jpg").size() == cv::Size{96, 64});
 }
 
 TEST_CASE_METHOD(MarkedSet, "a set is not expanded before it is split") {
@@ -92,4 +93,4 @@ TEST_CASE_METHOD(MarkedSet, "a set is not expanded before it is split") {
   CHECK_THROWS_WITH(expand_dataset(data, path() / "out", {.factor = 0.5}), ContainsSubstring("factor"));
 }
 
-}  // namespace floret
+}  // namespace floret::augment

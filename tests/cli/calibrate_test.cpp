@@ -14,9 +14,9 @@ using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::WithinAbs;
 
 TEST_CASE("calibrate stereo writes a file that OpenCV reads, names a pair without a board, and replaces nothing") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const auto [left, right] = write_board_pairs(folder);
-  write_image(right[3], cv::Mat(360, 480, CV_8UC3, cv::Scalar::all(128)));
+  image::write_image(right[3], cv::Mat(360, 480, CV_8UC3, cv::Scalar::all(128)));
   const fs::path out = folder / GENERATE("camera.yaml", "camera.xml");
   std::vector<std::string> words{"calibrate", "stereo"};
   words.insert(words.end(), left.begin(), left.end());
@@ -55,7 +55,7 @@ TEST_CASE("calibrate hand-eye writes a rig that puts points where the arm touche
     table += fmt::format("{},{},{},{},{},{},{}\n", camera_mm[0], camera_mm[1], camera_mm[2], arm_mm[0], arm_mm[1],
                          arm_mm[2], given.rail.pulses(rail_mm));
   }
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const fs::path pairs = folder.write("pairs.csv", table);
   const Outcome outcome =
       run_floret({"calibrate", "hand-eye", pairs, "--rig", "msdp-net", "--out", folder / "rig.json", "--json"});

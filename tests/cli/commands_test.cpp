@@ -33,7 +33,7 @@ std::vector<Json> json_lines(const std::string& text) {
 
 TEST_CASE("a run that is interrupted or killed resumes to the same weights") {
   const int signal = GENERATE(SIGINT, SIGKILL);
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const fs::path data = write_shapes(folder, 10, 3);
   const Outcome whole = run_floret(tiny_training(data, folder / "whole", 20));
   REQUIRE(whole.status == 0);
@@ -52,12 +52,12 @@ TEST_CASE("a run that is interrupted or killed resumes to the same weights") {
 }
 
 TEST_CASE("predict keeps every result apart, reads videos, and carries on past a bad file") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   REQUIRE(run_floret(tiny_training(write_shapes(folder, 4, 2), folder / "run", 1)).status == 0);
-  const cv::Mat image = read_image(folder / "shapes/images/train/0.png");
+  const cv::Mat image = image::read_image(folder / "shapes/images/train/0.png");
   folder.write("in/bad.jpg", "no image");
   folder.write("in/田 [1]/.DS_Store", "");
-  for (const char* name : {"in/a.bmp", "in/a.PNG", "in/田 [1]/a.png"}) write_image(folder / name, image);
+  for (const char* name : {"in/a.bmp", "in/a.PNG", "in/田 [1]/a.png"}) image::write_image(folder / name, image);
   {
     cv::VideoWriter video((folder / "in/clip.avi").string(), cv::VideoWriter::fourcc('M', 'J', 'P', 'G'), 10,
                           image.size());
@@ -74,7 +74,7 @@ TEST_CASE("predict keeps every result apart, reads videos, and carries on past a
   CHECK(lines[4]["frame"] == 2);
   CHECK(lines[0]["detections"] == lines[5]["detections"]);
   for (const char* name : {"a.jpg", "a-2.jpg", "田 [1]/a.jpg"})
-    CHECK(read_image(folder / "out/pictures" / name).size() == image.size());
+    CHECK(image::read_image(folder / "out/pictures" / name).size() == image.size());
   CHECK(cv::VideoCapture((folder / "out/pictures/clip.avi").string()).get(cv::CAP_PROP_FRAME_COUNT) == 3);
   CHECK(fs::exists(folder / "out/labels/clip/000002.txt"));
 
@@ -97,7 +97,7 @@ TEST_CASE("predict keeps every result apart, reads videos, and carries on past a
 }
 
 TEST_CASE("a model's printed config rebuilds it, however an editor saved it") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const Json info =
       run_floret({"info", "--model", "wed-yolo", "--set", "model.classes=2", "--imgsz", "64", "--json"}).json();
   CHECK(info["parameters"] == 2'945'608);
@@ -137,7 +137,7 @@ TEST_CASE("help before a command gives that command's options") {
 }
 
 TEST_CASE("the papers' recipes train, with their sizes and intervals") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const fs::path data = write_shapes(folder, 2, 1);
   const auto settings_of = [&](const std::string& model, const std::string& recipe) {
     REQUIRE(run_floret({"train", "--data", data, "--model", model, "--recipe", recipe, "--epochs", "1", "--set",
@@ -154,7 +154,7 @@ TEST_CASE("the papers' recipes train, with their sizes and intervals") {
 }
 
 TEST_CASE("a run folder of format version 1 still opens and resumes") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   fs::copy(source_file("tests/formats/version-1"), folder.path(), fs::copy_options::recursive);
   const Outcome found =
       run_floret({"predict", "--weights", folder / "run/last.safetensors", folder / "data/images/val/0.bmp", "--conf",

@@ -34,7 +34,7 @@ Json strongest_predictions(const fs::path& weights, const fs::path& image) {
 
 TEST_CASE("an upstream checkpoint exports to files that predict as it does, and nothing is overwritten") {
   const fs::path weights = source_file(GENERATE("tests/golden/tiny_v8_last.pt", "tests/golden/tiny_v5_best.pt"));
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   write_shapes(folder, 2, 0);
   const fs::path image = folder / "shapes/images/train/1.png";
   const Json expected = strongest_predictions(weights, image);
@@ -55,7 +55,7 @@ TEST_CASE("an upstream checkpoint exports to files that predict as it does, and 
 #ifdef FLORET_READS_ONNX
   REQUIRE(run_export(weights, "onnx", folder / "model.onnx", {"--imgsz", "96"}).status == 0);
   cv::dnn::Net net = cv::dnn::readNetFromONNX(folder / "model.onnx");
-  net.setInput(cv::dnn::blobFromImage(read_image(image), 1 / 255.0, {}, {}, /*swapRB=*/true));
+  net.setInput(cv::dnn::blobFromImage(image::read_image(image), 1 / 255.0, {}, {}, /*swapRB=*/true));
   const cv::Mat output = net.forward();
   const cv::Mat scores = output.reshape(1, output.size[1]).rowRange(4, output.size[1]);
   CHECK(std::abs(cv::norm(scores, cv::NORM_INF) / expected[0]["score"].get<double>() - 1) < 1e-3);
@@ -67,7 +67,7 @@ TEST_CASE("an int8 export keeps a trained model's AP, and val then runs it in in
   const std::string model =
       GENERATE(as<std::string>{}, "yolov8n", source_file("tests/support/conv_options_model.json"));
   CAPTURE(model);
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const fs::path data = write_shapes(folder, 48, 32);
   const std::string width = model == "yolov8n" ? "model.width=0.125" : "model.width=1";
   REQUIRE(run_floret({"train", "--data", data, "--model", model, "--set", width, "--imgsz", "96", "--batch", "4",

@@ -32,8 +32,8 @@ bool write_noise_video(const fs::path& file, const std::string& codec, double ra
 }  // namespace
 
 TEST_CASE("scoring another detector's results keeps no image in memory") {
-  const TemporaryFolder folder;
-  write_image(folder / "grey.jpg", cv::Mat(640, 640, CV_8UC3, cv::Scalar::all(90)));
+  const floret::TemporaryFolder folder;
+  image::write_image(folder / "grey.jpg", cv::Mat(640, 640, CV_8UC3, cv::Scalar::all(90)));
   const auto peak_mb_with = [&](int images) {
     const std::string set = std::to_string(images);
     for (int i = 0; i < images; ++i) {
@@ -55,7 +55,7 @@ TEST_CASE("results that do not fit the disk fail the command") {
   CHECK_THAT(printed.err, ContainsSubstring("No space left"));
 
   // A limit on the size of files fails a write as a full disk does.
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const std::string name = GENERATE("row.avi", "row.mkv");
   if (!write_noise_video(folder / name, "MJPG", 10, 60)) SKIP("this OpenCV cannot write " << name);
   const Outcome drawn =
@@ -67,7 +67,7 @@ TEST_CASE("results that do not fit the disk fail the command") {
 }
 
 TEST_CASE("predict takes an ASF video and a rate of 119.667, and names a file that it leaves out") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   folder.write("in/scan.xyz", "?");
   if (!write_noise_video(folder / "in/fast.mkv", "MJPG", 119.667, 4) ||
       !write_noise_video(folder / "in/row.asf", "WMV2", 10, 3))
@@ -81,7 +81,7 @@ TEST_CASE("predict takes an ASF video and a rate of 119.667, and names a file th
 }
 
 TEST_CASE("an interrupted predict can be given again, and keeps a label that was corrected meanwhile") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   constexpr int frames = 600;
   REQUIRE(write_noise_video(folder / "row.avi", "MJPG", 10, frames));
   std::vector<std::string> command{"predict", "--weights",    tiny_weights, folder / "row.avi",
@@ -100,7 +100,7 @@ TEST_CASE("an interrupted predict can be given again, and keeps a label that was
 }
 
 TEST_CASE("predict and explain write nothing into a data set's split") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   write_shapes(folder, 3, 2);
   for (const char* kind : {"images", "labels"}) fs::copy(folder / "shapes" / kind / "train", folder / "flat");
   const std::string command = GENERATE("predict", "explain");

@@ -13,7 +13,7 @@ namespace floret::test {
 using Catch::Matchers::ContainsSubstring;
 
 TEST_CASE("scan records, replays, names a fault, and stops the rail on a signal") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   Json rig = read_json(source_file("configs/rigs/demo.json"));
   rig["rail"].update({{"stops_mm", {55, 165}}, {"boot_s", 0}});
   rig["pick"] = Json::array();
@@ -56,9 +56,9 @@ TEST_CASE("scan records, replays, names a fault, and stops the rail on a signal"
 }
 
 TEST_CASE("locate takes a depth image's unit, and the calibration of a driver's rectified images") {
-  const TemporaryFolder folder;
-  write_image(folder / "left.png", cv::Mat(120, 160, CV_8UC3, cv::Scalar::all(90)));
-  write_image(folder / "depth.png", cv::Mat1w(120, 160, 2400));
+  const floret::TemporaryFolder folder;
+  image::write_image(folder / "left.png", cv::Mat(120, 160, CV_8UC3, cv::Scalar::all(90)));
+  image::write_image(folder / "depth.png", cv::Mat1w(120, 160, 2400));
   const std::string lens = "[200, 0, 80, 0, 200, 60, 0, 0, 1]";
   const std::string projection = "[150, 0, 79.5, 0, 0, 150, 59.5, 0, 0, 0, 1, 0]";
   const fs::path camera = folder.write(

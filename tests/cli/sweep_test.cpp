@@ -46,7 +46,7 @@ Json outcome_of(const fs::path& folder) {
 }  // namespace
 
 TEST_CASE("a sweep gives the same table unbroken, killed at random, in jobs, and as a job array") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const fs::path data = write_shapes(folder, 12, 4);
   const Stopwatch unbroken;
   const Outcome whole = run_floret(small_sweep(data, folder / "whole"));
@@ -86,7 +86,7 @@ TEST_CASE("a sweep gives the same table unbroken, killed at random, in jobs, and
 }
 
 TEST_CASE("a sweep's folder of format version 1 still reports, and its runs are reused") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   fs::copy(source_file("tests/formats/sweep-1"), folder.path(), fs::copy_options::recursive);
   const std::string table = read_file(folder / "report.csv");
   REQUIRE(run_floret({"report", folder.path()}).status == 0);
@@ -100,7 +100,7 @@ TEST_CASE("a sweep's folder of format version 1 still reports, and its runs are 
 }
 
 TEST_CASE("a sweep that names no recipe keeps the default of the release that began it") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   fs::copy(source_file("tests/formats/sweep-1"), folder / "old", fs::copy_options::recursive);
   const fs::path file = folder.write(
       "own.json", R"({"model": "yolov5m", "ladder": [{"name": "CBAM", "set": {"model.attention": "cbam"}}]})");
@@ -116,7 +116,7 @@ TEST_CASE("a sweep that names no recipe keeps the default of the release that be
 }
 
 TEST_CASE("a run that was killed before its first checkpoint begins again") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   REQUIRE(run_floret({"train", "--data", write_shapes(folder, 4, 2), "--model", "yolov5n", "--set", "model.width=0.03",
                       "--imgsz", "64", "--epochs", "2", "--out", folder / "whole"})
               .status == 0);
@@ -128,7 +128,7 @@ TEST_CASE("a run that was killed before its first checkpoint begins again") {
 }
 
 TEST_CASE("val splits scores by tags, and explain sets models side by side") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const fs::path data = write_shapes(folder, 4, 2);
   // Image 4's labels, exactly, and nothing for image 5.
   REQUIRE(run_floret({"val", "--data", data, "--detections", folder.write("none.json", "[]"), "--out", folder / "none"})
@@ -153,11 +153,11 @@ TEST_CASE("val splits scores by tags, and explain sets models side by side") {
                   folder / "shapes/images/val", "--out", folder / "heat"});
   CHECK(explained.status == 2);
   CHECK_THAT(explained.err, ContainsSubstring("bad.png"));
-  CHECK(read_image(folder / "heat/4.jpg").size() == cv::Size{3 * (96 + 4), 96 + 20});
+  CHECK(image::read_image(folder / "heat/4.jpg").size() == cv::Size{3 * (96 + 4), 96 + 20});
 }
 
 TEST_CASE("bench reports a case beside its floor") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const Json cases = run_floret({"bench", "data", "--only", "convert", "--data", write_shapes(folder, 4, 2), "--json"})
                          .json()["cases"];
   REQUIRE(cases.size() == 1);

@@ -7,11 +7,11 @@
 #include "image/image.hpp"
 #include "support/datasets.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 using Catch::Matchers::ContainsSubstring;
 
-struct CheckedSet : test::TemporaryFolder {
+struct CheckedSet : TemporaryFolder {
   fs::path data = write("set/data.yaml", "train: train\nval: val\ntest: test\nnames: ['<b>', '=\"x\",']");
 
   CheckedSet() {
@@ -77,7 +77,7 @@ TEST_CASE_METHOD(CheckedSet, "the contact sheet shows boxes where they are, and 
   check_dataset(data, {.out = path() / "out"});
   // The first cell is a.jpg at 476x238; its last box, of the cyan class, has its right side at 0.375 of the width.
   double brightest = 0;
-  const cv::Mat sheet = read_image(path() / "out/contact_sheet.jpg");
+  const cv::Mat sheet = image::read_image(path() / "out/contact_sheet.jpg");
   for (const int x : {178, 179}) brightest = std::max(brightest, cv::mean(sheet(cv::Rect{x, 30, 1, 80}))[1]);
   CHECK(brightest > 190);
   CHECK(read_json(path() / "out/check.json")["leaks"].size() == 1);
@@ -90,4 +90,4 @@ TEST_CASE_METHOD(CheckedSet, "visiting the images warns of leaks") {
              ContainsSubstring("c.png: leak") && ContainsSubstring("a.jpg in train"));
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -9,7 +9,7 @@
 #include "image/image.hpp"
 #include "support/files.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 TEST_CASE("cherry's validation split has the same boxes in every ordinary form") {
   struct Form {
@@ -26,10 +26,10 @@ TEST_CASE("cherry's validation split has the same boxes in every ordinary form")
   INFO(form.descriptor);
 
   const fs::path cherry = fs::absolute(test::shared_file("data/cherry"));
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   fs::create_directories(folder / form.images);
   std::string list;
-  for (const fs::path& image : list_images(cherry / "images/val")) {
+  for (const fs::path& image : image::list_images(cherry / "images/val")) {
     const std::string stem = image.stem();
     fs::create_symlink(image, folder / form.images / (stem + ".JPG"));
     list += fmt::format(".\\images\\{}.JPG\r\n", stem);
@@ -49,4 +49,4 @@ TEST_CASE("cherry's validation split has the same boxes in every ordinary form")
       std::ranges::equal(saved.dataset.splits.at("val"), clean.splits.at("val"), {}, &Sample::labels, &Sample::labels));
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

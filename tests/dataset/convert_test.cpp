@@ -8,12 +8,12 @@
 #include "dataset/image_store.hpp"
 #include "support/datasets.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 using Catch::Matchers::ContainsSubstring;
 
 /// Its pictures are 96x64.
-struct AnnotatedSet : test::TemporaryFolder {
+struct AnnotatedSet : TemporaryFolder {
   Dataset convert(const std::string& source, const ConvertOptions& options = {}) const {
     fs::remove_all(path() / "out");
     return read_dataset(convert_dataset(path() / source, path() / "out", options).descriptor, {});
@@ -285,4 +285,4 @@ TEST_CASE_METHOD(AnnotatedSet, "a build without pugixml says that it cannot read
 }
 #endif
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -10,13 +10,13 @@
 #include "dataset/survey.hpp"
 #include "support/datasets.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 using Catch::Matchers::ContainsSubstring;
 using Names = std::vector<std::string>;
 
 /// Two training images and one for validation, in whichever folders a test chooses.
-struct SmallSet : test::TemporaryFolder {
+struct SmallSet : TemporaryFolder {
   void fill(const std::string& train_images = "images/train", const std::string& train_labels = "labels/train",
             const std::string& val_images = "images/val", const std::string& val_labels = "labels/val") const {
     write(train_images + "/a.jpg", test::jpeg(1));
@@ -326,4 +326,4 @@ TEST_CASE("cherry has its published counts") {
   CHECK(survey.counts.at("val").boxes == 1409);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -10,11 +10,11 @@
 #include "dataset/shots.hpp"
 #include "dataset/split/split.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 using Catch::Matchers::ContainsSubstring;
 
-struct InterruptedSet : test::TemporaryFolder {
+struct InterruptedSet : TemporaryFolder {
   fs::path data = path() / "set";
   fs::path out = path() / "out";
 
@@ -56,7 +56,7 @@ struct InterruptedSet : test::TemporaryFolder {
 TEST_CASE_METHOD(InterruptedSet, "after a kill, data split and data augment give what an unbroken run gives") {
   const bool augments = GENERATE(false, true);
   const auto run = [&](const fs::path& folder) {
-    return augments ? expand_dataset(data, folder, {}) : split_dataset({data}, folder, {});
+    return augments ? augment::expand_dataset(data, folder, {}) : split_dataset({data}, folder, {});
   };
   const auto source = contents_of(data);
   kill_a_writer();
@@ -98,4 +98,4 @@ TEST_CASE_METHOD(InterruptedSet, "a running command's files are not taken for le
   CHECK(writer.finish().splits.at(0).images == 8);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -11,7 +11,7 @@
 #include "core/limits.hpp"
 #include "core/random.hpp"
 
-namespace floret {
+namespace floret::dataset {
 using Catch::Matchers::ContainsSubstring;
 
 TEST_CASE("label rows read alike however they are spelled") {
@@ -137,4 +137,4 @@ TEST_CASE("500 random labels survive writing and reading under a decimal-comma l
   }
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -8,7 +8,7 @@
 #include "image/image.hpp"
 #include "support/datasets.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 bool are_near_duplicates(const cv::Mat& a, const cv::Mat& b) {
@@ -77,12 +77,12 @@ TEST_CASE("a plain image matches its own copy but not another with a similar edg
 
 TEST_CASE("cherry has no leaks until altered training tiles are planted in val") {
   const fs::path cherry = fs::absolute(test::shared_file("data/cherry"));
-  const test::TemporaryFolder folder;
-  const std::vector<fs::path> tiles = list_images(cherry / "images/train");
+  const TemporaryFolder folder;
+  const std::vector<fs::path> tiles = image::list_images(cherry / "images/train");
   Random random{2};
   const std::vector<int> order = random.permutation(tiles.size());
   for (int i = 0; i < 100; ++i)
-    folder.write("planted" / tiles[order[i]].filename(), altered_copy(read_image(tiles[order[i]]), random));
+    folder.write("planted" / tiles[order[i]].filename(), altered_copy(image::read_image(tiles[order[i]]), random));
   fs::create_directory_symlink(cherry, folder / "cherry");
   const std::vector<Leak> leaks =
       check_dataset(folder.write("data.yaml", "train: cherry/images/train\nval: [cherry/images/val, planted]")).leaks;
@@ -90,4 +90,4 @@ TEST_CASE("cherry has no leaks until altered training tiles are planted in val")
   CHECK(std::ranges::all_of(leaks, [](const Leak& leak) { return leak.image.filename() == leak.original.filename(); }));
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -13,12 +13,12 @@
 #include "dataset/shots.hpp"
 #include "dataset/split/split.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 using Catch::Matchers::ContainsSubstring;
 
 /// Every image is a different picture, so only names can relate them.
-struct NamedSet : test::TemporaryFolder {
+struct NamedSet : TemporaryFolder {
   fs::path data = path() / "set";
   int images = 0;
 
@@ -61,11 +61,11 @@ TEST_CASE_METHOD(NamedSet, "floret's copies leak by name, but namesakes and date
 
 TEST_CASE_METHOD(NamedSet, "splitting after data augment keeps each photo with its copies") {
   for (int photo = 0; photo < 30; ++photo) add(fmt::format("{}/p{}", photo < 27 ? "train" : "val", photo));
-  ExpandOptions options;
+  augment::ExpandOptions options;
   SettingTable table;
   options.declare(table);
   table.apply(load_config("expansions", "msdp-net"), "msdp-net");
-  data = expand_dataset(data, path() / "expanded", options).descriptor;
+  data = augment::expand_dataset(data, path() / "expanded", options).descriptor;
   const auto split_of = split_anew({.ratio = {2, 1, 1}});
   CHECK(split_of.size() == 57);
   CHECK(photos_torn_apart(split_of, "_aug") == 0);
@@ -97,7 +97,7 @@ TEST_CASE_METHOD(NamedSet, "prefixes too few for the ratio are an error that --g
 }
 
 TEST_CASE("splitting cherry anew keeps the tiles of each photo together") {
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const WrittenDataset written = split_dataset({test::shared_file("data/cherry")}, folder / "out", {});
   const auto split_of = test::splits_by_stem(written.descriptor);
   CHECK(split_of.size() == 832);
@@ -105,4 +105,4 @@ TEST_CASE("splitting cherry anew keeps the tiles of each photo together") {
   CHECK(std::abs(written.splits.at(0).images - 0.8 * 832) <= 2);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -15,14 +15,14 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 
-std::vector<Sample> four_samples() {
+std::vector<dataset::Sample> four_samples() {
   return {{"/set/val/007.jpg"}, {"/set/val/a/row, 1.JPG"}, {"/set/val/a/twin.png"}, {"/set/val/b/twin.png"}};
 }
 
 }  // namespace
 
 TEST_CASE("a table of tags reads the same however it was saved") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const std::string text = GENERATE(
       "image,weather,far\n007.jpg,sun,no\n\"row, "
       "1.JPG\",rain,\na/twin.png,sun,no\nb/twin.png,sun,no\nother.jpg,fog,no\n",
@@ -42,7 +42,7 @@ TEST_CASE("a table of tags reads the same however it was saved") {
       "\n"
       R"("4","b/twin.png","sun","no")");
   std::vector<std::string> found;
-  for (const auto& [column, value, images] : read_tags(folder.write("tags.csv", text), four_samples())) {
+  for (const auto& [column, value, images] : dataset::read_tags(folder.write("tags.csv", text), four_samples())) {
     found.push_back(fmt::format("{}={}:", column, value));
     for (const std::size_t image : images) found.back() += std::to_string(image);
   }
@@ -50,7 +50,7 @@ TEST_CASE("a table of tags reads the same however it was saved") {
 }
 
 TEST_CASE("a table of tags that could be misread is refused") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const auto [text, cause] =
       GENERATE(table<std::string, std::string>({{"007.jpg,sun\n", "header"},
                                                 {"", "header"},
@@ -60,20 +60,21 @@ TEST_CASE("a table of tags that could be misread is refused") {
                                                 {"image,w\n7,sun,dry\n", "line 2: 3 fields"},
                                                 {"image,w\n7,\"sun\n", "never closed"},
                                                 {"image,w\nx.jpg,sun\n", "names no image"}}));
-  CHECK_THROWS_WITH(read_tags(folder.write("tags.csv", text), four_samples()), ContainsSubstring(cause));
+  CHECK_THROWS_WITH(dataset::read_tags(folder.write("tags.csv", text), four_samples()), ContainsSubstring(cause));
 }
 
 TEST_CASE("COCO results in fractions of the image are refused") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const fs::path file = folder.write(
       "results.json", R"([{"image_id": 7, "category_name": "bud", "bbox": [0.25, 0.5, 0.2, 0.25], "score": 0.5}])");
-  CHECK_THROWS_WITH(read_coco_results({file}, four_samples(), {"bud"}), ContainsSubstring("look like fractions"));
+  CHECK_THROWS_WITH(dataset::read_coco_results({file}, four_samples(), {"bud"}),
+                    ContainsSubstring("look like fractions"));
 }
 
 TEST_CASE("COCO results are read as each tool numbers them, or refused") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const auto read = [&](const std::string& entries, const std::string& labels = "") {
-    return read_coco_results(
+    return dataset::read_coco_results(
         {folder.write("results.json", entries), labels.empty() ? "" : folder.write("labels.json", labels)},
         four_samples(), {"bud", "bloom", "wilted"});
   };
@@ -102,12 +103,12 @@ TEST_CASE("COCO results are read as each tool numbers them, or refused") {
 }
 
 TEST_CASE("the cherry script builds its set from local repositories") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const std::string list = read_file(source_file("datasets/cherry/tiles.txt"));
   const std::string image = jpeg(0);
   std::map<std::string, std::size_t> counts;
-  for (const std::string_view line : lines_of(list)) {
-    const std::vector<std::string_view> words = fields_of(line, " ");
+  for (const std::string_view line : formats::lines_of(list)) {
+    const std::vector<std::string_view> words = formats::fields_of(line, " ");
     for (std::size_t i = 2; words[0] != "#" && i < words.size(); ++i) {
       const std::string source = words[1] < "IMGP9" ? "a b" : "c", tile = fmt::format("{}_{}", words[1], words[i]);
       fs::create_directories(folder / source / "data/images"), fs::create_directories(folder / source / "data/labels");
@@ -129,15 +130,16 @@ TEST_CASE("the cherry script builds its set from local repositories") {
                         "file://" + (folder / second).string() + "#HEAD"});
   };
   REQUIRE(build("cherry", "c").status == 0);
-  const Dataset dataset = read_dataset(folder / "cherry", {});
+  const dataset::Dataset dataset = dataset::read_dataset(folder / "cherry", {});
   CHECK(dataset.names == std::vector<std::string>{"cherry_bbch72", "cherry_bbch81"});
   for (const auto& [split, samples] : dataset.splits) {
     CHECK(samples.size() == counts.at(split));
-    CHECK(std::ranges::all_of(samples, [](const Sample& sample) {
+    CHECK(std::ranges::all_of(samples, [](const dataset::Sample& sample) {
       return !sample.label_file.empty() &&
              (sample.labels.empty() || sample.labels[0].class_id == (sample.image.filename() >= "IMGP9"));
     }));
-    CHECK(std::ranges::count_if(samples, [](const Sample& sample) { return sample.labels.size() == 1; }) > 100);
+    CHECK(std::ranges::count_if(samples, [](const dataset::Sample& sample) { return sample.labels.size() == 1; }) >
+          100);
   }
   CHECK_THAT(build("cherry", "c").err, ContainsSubstring("exists"));
   CHECK_THAT(build("half", "a b").err, ContainsSubstring("neither repository has IMGP9"));
@@ -147,13 +149,13 @@ TEST_CASE("the cherry script builds its set from local repositories") {
 TEST_CASE("the safflower descriptors read a set that is laid out as they say") {
   const auto [name, last_class] =
       GENERATE(table<std::string, std::string>({{"wed-yolo", "Flower_shedding_period"}, {"msdp-net", "BH"}}));
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   fs::copy_file(source_file("datasets/safflower-" + name + ".yaml"), folder / "data.yaml");
   for (const std::string split : {"train", "val", "test"}) {
     folder.write("images/" + split + "/a.jpg", jpeg(split.size()));
     folder.write("labels/" + split + "/a.txt", "1 0.5 0.5 0.1 0.1\n");
   }
-  const Dataset dataset = read_dataset(folder.path(), {});
+  const dataset::Dataset dataset = dataset::read_dataset(folder.path(), {});
   CHECK(dataset.splits.size() == 3);
   CHECK(dataset.names.back() == last_class);
 }

@@ -8,12 +8,12 @@
 #include "dataset/split/split.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 using Catch::Matchers::ContainsSubstring;
 
 /// Scene N is shot as train/Na and val/Nb.
-struct ShotPairs : test::TemporaryFolder {
+struct ShotPairs : TemporaryFolder {
   fs::path data = path() / "set";
   int scenes = 0;
 
@@ -40,7 +40,7 @@ struct ShotPairs : test::TemporaryFolder {
 };
 
 /// A camera on a rail, whose view moves by `step` of its 160 pixels from frame to frame.
-struct RailVideo : test::TemporaryFolder {
+struct RailVideo : TemporaryFolder {
   static constexpr int side = 160;
   static constexpr int step = 60;
   static constexpr int frames = 60;
@@ -61,8 +61,8 @@ TEST_CASE_METHOD(ShotPairs, "second shots that share half their view are reporte
 
 TEST_CASE_METHOD(ShotPairs, "second shots of real foliage are reported and kept together") {
   Random random{3};
-  for (const fs::path& tile : list_images(test::shared_file("data/cherry") / "images/val"))
-    add(test::two_shots_of(read_image(tile), random));
+  for (const fs::path& tile : image::list_images(test::shared_file("data/cherry") / "images/val"))
+    add(test::two_shots_of(image::read_image(tile), random));
   CHECK(pairs_reported() >= 0.95 * scenes);
   CHECK(pairs_kept_together() >= 0.95 * scenes);
 }
@@ -158,4 +158,4 @@ TEST_CASE_METHOD(RailVideo, "images of one scene are split only when that is all
   CHECK(written.splits.at(1).images == 3);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

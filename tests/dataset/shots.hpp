@@ -54,7 +54,7 @@ inline std::array<cv::Mat, 2> two_shots_of(const cv::Mat& scene, Random& random)
 }
 
 /// Writes STEM.jpg and a label file beside it.
-inline void write_labelled(const TemporaryFolder& folder, const std::string& stem, const cv::Mat& image,
+inline void write_labelled(const floret::TemporaryFolder& folder, const std::string& stem, const cv::Mat& image,
                            const std::string& rows = "0 0.5 0.5 0.2 0.2\n") {
   folder.write(stem + ".jpg", encoded(image, ".jpg"));
   folder.write(stem + ".txt", rows);
@@ -63,8 +63,8 @@ inline void write_labelled(const TemporaryFolder& folder, const std::string& ste
 /// The split of each image of a data set, by its stem.
 inline std::map<std::string, std::string> splits_by_stem(const fs::path& data) {
   std::map<std::string, std::string> result;
-  for (const auto& [split, samples] : read_dataset(data, {}).splits)
-    for (const Sample& sample : samples) CHECK(result.emplace(sample.image.stem(), split).second);
+  for (const auto& [split, samples] : dataset::read_dataset(data, {}).splits)
+    for (const dataset::Sample& sample : samples) CHECK(result.emplace(sample.image.stem(), split).second);
   return result;
 }
 

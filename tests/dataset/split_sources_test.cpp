@@ -5,11 +5,11 @@
 #include "dataset/shots.hpp"
 #include "dataset/split/split.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 using Catch::Matchers::ContainsSubstring;
 
-struct SplitInputs : test::TemporaryFolder {
+struct SplitInputs : TemporaryFolder {
   using Names = std::vector<std::string>;
   int images = 0;
 
@@ -116,4 +116,4 @@ TEST_CASE_METHOD(SplitInputs, "a data.yaml with no images, or with part of a spl
   CHECK_THROWS_WITH(split({"set"}), ContainsSubstring("cannot find june"));
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -9,12 +9,12 @@
 #include "dataset/split/partition.hpp"
 #include "support/datasets.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 using Catch::Matchers::ContainsSubstring;
 
 /// 20 plants with two photos each.
-struct UnsplitSet : test::TemporaryFolder {
+struct UnsplitSet : TemporaryFolder {
   fs::path data = path() / "set";
 
   UnsplitSet() {
@@ -106,4 +106,4 @@ TEST_CASE_METHOD(UnsplitSet, "a split that cannot be made says why") {
     CHECK_THROWS_WITH(parse_ratio(ratio), ContainsSubstring("8:1:1"));
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -15,7 +15,7 @@ TEST_CASE("the CPU's convolution agrees with ATen's for any shape, type and layo
     const auto any = [&]<class T>(std::initializer_list<T> choices) {
       return choices.begin()[random.below(choices.size())];
     };
-    const auto float_type = cpu::supports(at::kBFloat16) ? at::kBFloat16 : at::kFloat;
+    const auto float_type = eval::cpu::supports(at::kBFloat16) ? at::kBFloat16 : at::kFloat;
     const auto type = any({at::kByte, float_type}), output_type = any({type, at::kFloat});
     const int kernel = any({1, 3, 3, 6});
     const int inputs = any({3, 4, 16, 40});
@@ -39,17 +39,17 @@ TEST_CASE("the CPU's convolution agrees with ATen's for any shape, type and layo
     CAPTURE(seed, type, output_type, kernel, inputs, outputs, width, groups, dilation);
 
     // Each map lies in a wider one, where the kernel allows it.
-    const int margin = cpu::needs_dense_maps(conv, type) ? 0 : any({0, 8});
+    const int margin = eval::cpu::needs_dense_maps(conv, type) ? 0 : any({0, 8});
     std::vector<Tensor> buffers;
-    std::vector<cpu::MapView> maps;
-    const auto add_map = [&](at::ScalarType stored, std::array<std::int64_t, 4> shape, cpu::Quantisation bytes) {
+    std::vector<eval::cpu::MapView> maps;
+    const auto add_map = [&](at::ScalarType stored, std::array<std::int64_t, 4> shape, eval::cpu::Quantisation bytes) {
       const Tensor values = at::randn({shape[2], shape[3], shape[1] + margin});
       buffers.push_back(stored == at::kByte ? (values / bytes.scale + bytes.zero).clamp(0, 255).to(stored)
                                             : values.to(stored));
       maps.push_back({stored, int(shape[2]), int(shape[3]), int(shape[1]), int(shape[1]) + margin, bytes,
                       static_cast<std::byte*>(buffers.back().data_ptr())});
     };
-    const auto real = [](const cpu::MapView& map) {
+    const auto real = [](const eval::cpu::MapView& map) {
       const Tensor values = map.tensor().to(at::kFloat);
       return map.type == at::kByte ? (values - map.quantisation.zero) * map.quantisation.scale : values;
     };
@@ -64,7 +64,7 @@ TEST_CASE("the CPU's convolution agrees with ATen's for any shape, type and layo
     if (conv.activation == Activation::relu) expected = at::relu(expected);
     if (conv.inputs.size() > 1) expected += real(maps[1]);
     if (output_type == at::kByte) expected = expected.clamp(-70 * 0.03, 185 * 0.03);
-    cpu::make_conv(conv, maps, std::vector(inputs, maps[0].quantisation))(maps);
+    eval::cpu::make_conv(conv, maps, std::vector(inputs, maps[0].quantisation))(maps);
     const Tensor allowed =
         (output_type == at::kByte ? 0.015 : 0) + expected.abs() * (output_type == at::kBFloat16 ? 0x1p-8 : 0) + 5e-4;
     CHECK(((real(maps.back()) - expected).abs() <= allowed).all().item<bool>());

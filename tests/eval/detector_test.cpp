@@ -1,10 +1,11 @@
 #include <floret/detector.hpp>
 
+#include <floret/validate.hpp>
+
 #include <opencv2/imgproc.hpp>
 
 #include "core/json.hpp"
 #include "core/parallel.hpp"
-#include "eval/validation.hpp"
 #include "image/image.hpp"
 #include "runtime/nms.hpp"
 #include "support/tensors.hpp"
@@ -19,10 +20,11 @@ Tensor as_rows(const std::vector<Detection>& detections) {
   return at::tensor(values).view({std::ssize(detections), 6});
 }
 
-void check_suppression(const Tensor& boxes, const Tensor& scores, const NmsOptions& options, const Tensor& expected) {
+void check_suppression(const Tensor& boxes, const Tensor& scores, const runtime::NmsOptions& options,
+                       const Tensor& expected) {
   const Tensor packed_boxes = boxes.contiguous(), packed_scores = scores.contiguous();
   const Tensor got =
-      as_rows(suppress({packed_boxes.data_ptr<float>(), packed_scores.data_ptr<float>(), 80, 3}, options));
+      as_rows(runtime::suppress({packed_boxes.data_ptr<float>(), packed_scores.data_ptr<float>(), 80, 3}, options));
   REQUIRE(got.sizes() == expected.sizes());
   CHECK(error(got.slice(1, 0, 4), expected.slice(1, 0, 4)) <= 1e-6);
   CHECK(error(got.slice(1, 4), expected.slice(1, 4)) <= 1e-6);
@@ -32,11 +34,11 @@ void check_suppression(const Tensor& boxes, const Tensor& scores, const NmsOptio
 
 TEST_CASE("suppression matches the golden results") {
   const nn::TensorMap v8 = golden("nms_v8"), v5 = golden("nms_v5");
-  const std::map<std::string, NmsOptions> cases{{"predict", {}},
-                                                {"val", {.confidence = 0.001, .every_class = true}},
-                                                {"agnostic", {.iou = 0.45, .agnostic = true}},
-                                                {"top5", {.max_detections = 5}},
-                                                {"none", {.confidence = 1}}};
+  const std::map<std::string, runtime::NmsOptions> cases{{"predict", {}},
+                                                         {"val", {.confidence = 0.001, .every_class = true}},
+                                                         {"agnostic", {.iou = 0.45, .agnostic = true}},
+                                                         {"top5", {.max_detections = 5}},
+                                                         {"none", {.confidence = 1}}};
   Tensor rows = v8.at("pred")[0].t();
   for (const auto& [name, options] : cases)
     check_suppression(rows.slice(1, 0, 4), rows.slice(1, 4), options, v8.at(name));
@@ -52,7 +54,7 @@ TEST_CASE("a released YOLOv5n finds what YOLOv5 finds in COCO images") {
   CHECK(detector.names().at(0) == "person");
   for (const auto& [name, rows] : expected.items()) {
     CAPTURE(name);
-    const Tensor got = as_rows(detector.detect(read_image(shared_file("data/coco/" + name))));
+    const Tensor got = as_rows(detector.detect(image::read_image(shared_file("data/coco/" + name))));
     REQUIRE(std::cmp_equal(got.size(0), rows.size()));
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const Tensor difference = (got[i] - at::tensor(rows[i].get<std::vector<float>>())).abs();
@@ -84,7 +86,7 @@ TEST_CASE("the ultralytics method gives the figures of Ultralytics 8.4.190's own
 }
 
 TEST_CASE("a detector takes grey, BGRA and views, from several threads, and refuses the rest", "[gpu]") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   golden_weights("wed").write(folder / "w");
   const Detector detector(folder / "w", {.confidence = 0, .max_detections = 20, .input_size = cv::Size{96, 64}});
   cv::Mat grey(100, 200, CV_8UC1), bgr, bgra;

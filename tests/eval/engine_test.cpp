@@ -82,20 +82,20 @@ TEST_CASE("each back end gives the plain path's boxes, for both families and eve
   if (modules == "shipped") config.backbone_block = "c2f-ema", config.upsample = "dysample", config.attention = "cbam";
   if (modules == "registered")
     config.backbone_block = "c3-ema", config.upsample = "bilinear", config.attention = "mean-gate";
-  std::vector<FittedImage> images;
+  std::vector<eval::FittedImage> images;
   for (const int seed : {0, 1})
-    images.push_back({check::blotches({128, 96}, seed), fit_letterbox({128, 96}, {128, 128}, true)});
+    images.push_back({check::blotches({128, 96}, seed), image::fit_letterbox({128, 96}, {128, 128}, true)});
   const auto network = lively_network(config, images[0].image);
 
   // Every cell, then the few above the gap after the twentieth score, which leaves most boxes uncomputed.
-  Engine plain(*network, {at::kCPU, at::kFloat, Path::plain});
+  eval::Engine plain(*network, {at::kCPU, at::kFloat, device::Path::plain});
   const auto all = plain.predict(images, {.confidence = 0, .iou = 1}, false);
   const double gate = (all[1][19].score + all[1][20].score) / 2;
   const auto few = plain.predict(images, {.confidence = gate, .iou = 1}, false);
-  for (const Runtime& runtime : runtimes()) {
+  for (const device::Runtime& runtime : runtimes()) {
     INFO(runtime.describe());
     network->to(runtime.device);
-    Engine engine(*network, runtime, {}, true);
+    eval::Engine engine(*network, runtime, {}, true);
     for (const bool sparse : {true, false, true}) {
       const auto got = engine.predict(images, {.confidence = sparse ? gate : 0, .iou = 1}, false);
       const auto& expected = (sparse ? few : all)[1];
@@ -110,7 +110,7 @@ TEST_CASE("each back end gives the plain path's boxes, for both families and eve
 TEST_CASE("the plan has one node for each convolution, with normalisation and residuals folded in") {
   nn::Network network({.classes = 2});
   network.eval();
-  ops::RecordedPlan plan = trace_network(network, {64, 64}, at::kCPU);
+  ops::RecordedPlan plan = eval::trace_network(network, {64, 64}, at::kCPU);
   std::map<plan::Op, int> counts;
   for (const plan::Node& node : plan.nodes) ++counts[node.op];
   CHECK(counts[plan::Op::conv] == 63);
@@ -120,13 +120,13 @@ TEST_CASE("the plan has one node for each convolution, with normalisation and re
 }
 
 TEST_CASE("bf16 and int8 keep a trained model's AP") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const fs::path data = shared_file("data/cherry"), weights = shared_file("data/weights/yolov8n-cherry.pt");
   const Score fastest = validate({data, weights}).scores.all;
   CHECK_THAT(fastest.ap50, WithinAbs(0.7090, 0.003));
   CHECK_THAT(fastest.ap50_95, WithinAbs(0.2788, 0.003));
 
-  if (!has_cpu_backend({})) {
+  if (!eval::has_cpu_backend({})) {
     CHECK_THROWS_WITH(export_int8(weights, data, folder / "int8", {}), ContainsSubstring("without oneDNN"));
     return;
   }
@@ -137,7 +137,7 @@ TEST_CASE("bf16 and int8 keep a trained model's AP") {
 }
 
 TEST_CASE("a half-precision export loads under upstream's names, and overwrites nothing") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   golden_weights("v5").write(folder / "full");
   export_safetensors(folder / "full", folder / "half", {.half = true});
   const nn::TensorMap upstream = golden("v5_weights");
@@ -148,10 +148,10 @@ TEST_CASE("a half-precision export loads under upstream's names, and overwrites 
 }
 
 TEST_CASE("an ONNX export keeps a change of type, and refuses a size that it cannot leave open") {
-  if (!onnx::is_built) return;
+  if (!exporting::onnx::is_built) return;
   register_attention<Truncating>("truncating");
   register_attention<RowRamp>("row-ramp");
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const auto exported = [&](const std::string& attention, const ExportOptions& options) {
     const nn::Network network({.width = 0.0625, .classes = 1, .attention = attention});
     nn::Weights{network.config(), {"bud"}, {64, 64}, 0.25, network.state()}.write(folder / "w");
@@ -167,13 +167,14 @@ TEST_CASE("an ONNX export keeps a change of type, and refuses a size that it can
 
 TEST_CASE("tiles find in a large picture what the detector finds in its parts") {
   const fs::path weights = shared_file("data/weights/yolov8n-cherry.pt");
-  const std::vector<Sample> samples = read_dataset(shared_file("data/cherry"), {"val"}).splits.at("val");
+  const std::vector<dataset::Sample> samples =
+      dataset::read_dataset(shared_file("data/cherry"), {"val"}).splits.at("val");
   ImageResult result;
   cv::Mat picture(3 * 640, 4 * 640, CV_8UC3);
   for (int i = 0; i < 12; ++i) {
-    const Sample& sample = samples[16 * i];
+    const dataset::Sample& sample = samples[16 * i];
     const cv::Point corner{640 * (i % 4), 640 * (i / 4)};
-    read_image(sample.image).copyTo(picture({corner, cv::Size{640, 640}}));
+    image::read_image(sample.image).copyTo(picture({corner, cv::Size{640, 640}}));
     for (const auto& [box, class_id] : sample.labels)
       result.truth.push_back({shifted(scaled(box, 640, 640), corner.x, corner.y), 0});
   }
@@ -182,7 +183,7 @@ TEST_CASE("tiles find in a large picture what the detector finds in its parts") 
     result.detections = Detector(weights, {.confidence = 0.01, .agnostic = true, .tile = tile, .tile_overlap = overlap})
                             .detect(picture);
     for (Detection& detection : result.detections) detection.class_id = 0;
-    return score_detections({result}, 1, ApMethod::coco).all.ap50;
+    return metrics::score_detections({result}, 1, ApMethod::coco).all.ap50;
   };
   const double by_parts = ap50(640, 0);
   CHECK(by_parts > 0.5);

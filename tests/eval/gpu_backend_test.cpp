@@ -13,25 +13,25 @@
 namespace floret::test {
 
 TEST_CASE("a GPU letterboxes as OpenCV does", "[gpu][needs-gpu]") {
-  const Runtime runtime = gpu_runtime(at::kFloat);
-  const OwnStream stream(runtime.device);
+  const device::Runtime runtime = gpu_runtime(at::kFloat);
+  const device::OwnStream stream(runtime.device);
   const bool padded = GENERATE(false, true);
   const cv::Size input{96, 64};
   Random random{7};
   // The same size, exactly twice it, so large that the host shrinks it, slivers, and random ones.
   std::vector<cv::Size> sizes{input, {192, 128}, {700, 500}, {1, 1}, {300, 2}, {1, 90}};
   while (sizes.size() < 30) sizes.emplace_back(2 + random.below(200), 2 + random.below(150));
-  std::vector<FittedImage> images;
+  std::vector<eval::FittedImage> images;
   for (const cv::Size size : sizes) {
     cv::Mat larger(size + cv::Size{5, 3}, CV_8UC3);
     cv::RNG(size.area()).fill(larger, cv::RNG::UNIFORM, 0, 256);
-    images.push_back({larger({{2, 1}, size}), fit_letterbox(size, input, false)});
+    images.push_back({larger({{2, 1}, size}), image::fit_letterbox(size, input, false)});
   }
 
-  gpu::Exchange exchange(images.size(), input, gpu::Exchange::room_needed(images), 1, runtime.device);
+  eval::gpu::Exchange exchange(images.size(), input, eval::gpu::Exchange::room_needed(images), 1, runtime.device);
   exchange.write(images, {});
   const Tensor got = ops::to_nhwc(exchange.upload(at::kFloat, padded)).cpu();
-  const Tensor expected = letterboxed(images);
+  const Tensor expected = eval::letterboxed(images);
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     CAPTURE(sizes[i].width, sizes[i].height);
     CHECK((got[i].narrow(2, 0, 3) * 255).round().to(at::kByte).equal(expected[i]));
@@ -55,12 +55,12 @@ TEST_CASE("a convolution's bias and activation are finished on a GPU in each num
   recorded.load(options.device(), type);
   const Tensor sums = x.cpu().to(at::kDouble) + bias.view({-1, 1, 1});
   const Tensor expected = activation == Activation::silu ? at::silu(sums) : at::relu(sums);
-  CHECK(error(gpu::run_conv(recorded, recorded.nodes[0], x, 0), expected) < step);
+  CHECK(error(eval::gpu::run_conv(recorded, recorded.nodes[0], x, 0), expected) < step);
 }
 
 TEST_CASE("a GPU's plan gives ATen's maps, however its splits and concatenations are aligned", "[gpu][needs-gpu]") {
-  const Runtime runtime = gpu_runtime(at::kFloat);
-  const OwnStream stream(runtime.device);
+  const device::Runtime runtime = gpu_runtime(at::kFloat);
+  const device::OwnStream stream(runtime.device);
   const std::string name = GENERATE("v8", "v8p2", "wed", "v5", "cyolo");
   CAPTURE(name);
   const at::NoGradGuard no_gradient;
@@ -68,15 +68,16 @@ TEST_CASE("a GPU's plan gives ATen's maps, however its splits and concatenations
   const Tensor rgb = at::randint(256, {2, 64, 96, 3}, at::kByte);
   const std::vector<Tensor> expected = golden_weights(name).build()->head_maps(ops::input_from_bytes(rgb, at::kFloat));
 
-  const PathScope tuned(Path::tuned);
+  const device::PathScope tuned(device::Path::tuned);
   const auto network = golden_weights(name).build(runtime.device);
-  ops::RecordedPlan plan = trace_network(*network, {96, 64}, runtime.device);
-  REQUIRE(gpu::prepare_weights(plan, runtime));
+  ops::RecordedPlan plan = eval::trace_network(*network, {96, 64}, runtime.device);
+  REQUIRE(eval::gpu::prepare_weights(plan, runtime));
   std::size_t outputs = 0;
-  gpu::run_plan(plan, ops::padded_input_from_bytes(rgb.to(runtime.device), at::kFloat), [&](int i, const Tensor& map) {
-    CHECK(error(map, expected.at(i)) < 2e-5);
-    ++outputs;
-  });
+  eval::gpu::run_plan(plan, ops::padded_input_from_bytes(rgb.to(runtime.device), at::kFloat),
+                      [&](int i, const Tensor& map) {
+                        CHECK(error(map, expected.at(i)) < 2e-5);
+                        ++outputs;
+                      });
   CHECK(outputs == expected.size());
 }
 
@@ -86,10 +87,10 @@ TEST_CASE("a GPU suppresses exactly as the host does", "[gpu][needs-gpu]") {
   Random random{std::uint64_t(seed)};
   constexpr int classes = 3;
   const int count = std::array{0, 1, 128, 129, 700, 2500}[seed % 6];
-  const NmsOptions options{.confidence = 0,
-                           .iou = seed == 11 ? 0 : random.uniform(0.2, 0.8),
-                           .max_detections = seed % 4 == 0 ? 150 : 100'000,
-                           .agnostic = seed % 3 == 2};
+  const runtime::NmsOptions options{.confidence = 0,
+                                    .iou = seed == 11 ? 0 : random.uniform(0.2, 0.8),
+                                    .max_detections = seed % 4 == 0 ? 150 : 100'000,
+                                    .agnostic = seed % 3 == 2};
   CAPTURE(seed, count);
   std::vector<float> boxes;
   std::vector<float> scores(count * classes);
@@ -100,41 +101,42 @@ TEST_CASE("a GPU suppresses exactly as the host does", "[gpu][needs-gpu]") {
     const int class_id = random.below(classes);
     const int rank = i / 4;  // so that there are ties
     scores[i * classes + class_id] = 1 - rank / 1000.F;
-    ranked.push_back({box_from_centre(&boxes[4 * i]), scores[i * classes + class_id], class_id});
+    ranked.push_back({runtime::box_from_centre(&boxes[4 * i]), scores[i * classes + class_id], class_id});
   }
 
   const auto uploaded = [&](const void* data, std::int64_t bytes) {
     return at::from_blob(const_cast<void*>(data), {bytes}, at::kByte).to(device);
   };
-  const ops::DetectionLimits limits{options.iou, 0, options.max_detections, options.agnostic};
-  const ops::ImageCounts start{.candidates = count};
+  const kernels::DetectionLimits limits{options.iou, 0, options.max_detections, options.agnostic};
+  const kernels::ImageCounts start{.candidates = count};
   ranked.resize(count + 1);
   const Tensor candidates = uploaded(ranked.data(), ranked.size() * sizeof(Detection));
   const Tensor device_limits = uploaded(&limits, sizeof limits);
   const Tensor counts = uploaded(&start, sizeof start);
   const Tensor kept = at::empty_like(candidates);
-  ops::launch_blocks(
-      device, 1,
-      ops::Suppress{ops::elements<Detection>(candidates), count + 1, ops::elements<ops::DetectionLimits>(device_limits),
-                    ops::elements<ops::ImageCounts>(counts), ops::elements<Detection>(kept), 1});
+  ops::launch_blocks(device, 1,
+                     kernels::Suppress{ops::elements<Detection>(candidates), count + 1,
+                                       ops::elements<kernels::DetectionLimits>(device_limits),
+                                       ops::elements<kernels::ImageCounts>(counts), ops::elements<Detection>(kept), 1});
   const Tensor rows = kept.cpu();
   const Detection* first = ops::elements<Detection>(rows);
-  const std::vector<Detection> got(first, first + ops::elements<ops::ImageCounts>(counts.cpu())->detections);
-  CHECK((got == suppress({boxes.data(), scores.data(), count, classes}, options)));
+  const std::vector<Detection> got(first, first + ops::elements<kernels::ImageCounts>(counts.cpu())->detections);
+  CHECK((got == runtime::suppress({boxes.data(), scores.data(), count, classes}, options)));
 }
 
 TEST_CASE("a GPU's boxes are the plain path's on demand, when crowded, and for every class", "[gpu][needs-gpu]") {
-  const Runtime runtime = gpu_runtime(at::kFloat);
+  const device::Runtime runtime = gpu_runtime(at::kFloat);
   const std::string name = GENERATE("v8p2", "v5");
   const bool every_class = GENERATE(false, true);
   CAPTURE(name, every_class);
   const cv::Size size{256, 224};  // at which the finest level of P2 has boxes on demand
-  std::vector<FittedImage> images;
-  for (const int seed : {1, 2, 3}) images.push_back({check::blotches(size, seed), fit_letterbox(size, size, true)});
+  std::vector<eval::FittedImage> images;
+  for (const int seed : {1, 2, 3})
+    images.push_back({check::blotches(size, seed), image::fit_letterbox(size, size, true)});
   const auto on_cpu = golden_weights(name).build();
   const auto on_gpu = golden_weights(name).build(runtime.device);
-  Engine plain(*on_cpu, {at::kCPU, at::kFloat, Path::plain});
-  Engine tuned(*on_gpu, runtime, {}, /*long_lived=*/true);
+  eval::Engine plain(*on_cpu, {at::kCPU, at::kFloat, device::Path::plain});
+  eval::Engine tuned(*on_gpu, runtime, {}, /*long_lived=*/true);
 
   // Scores in the widest gap near some rank, so that rounding cannot move a prediction across.
   std::vector<float> scores;
@@ -150,7 +152,7 @@ TEST_CASE("a GPU's boxes are the plain path's on demand, when crowded, and for e
   std::map<double, std::vector<std::vector<Detection>>> earlier;
   for (const double confidence : {gap_near(100), 0.0, 0.0, gap_near(100), 1.0, gap_near(100)}) {
     CAPTURE(confidence);
-    const NmsOptions nms{.confidence = confidence, .iou = 1, .every_class = every_class};
+    const runtime::NmsOptions nms{.confidence = confidence, .iou = 1, .every_class = every_class};
     const auto got = tuned.predict(images, nms, false);
     CHECK((earlier.try_emplace(confidence, got).first->second == got));
     const auto expected = plain.predict(images, nms, false);

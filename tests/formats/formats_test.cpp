@@ -6,7 +6,7 @@
 #include "formats/safetensors.hpp"
 #include "support/files.hpp"
 
-namespace floret {
+namespace floret::formats {
 using Catch::Matchers::ContainsSubstring;
 using namespace std::string_literals;
 
@@ -43,4 +43,4 @@ TEST_CASE("safetensors from the reference writer round-trip, and truncations are
     CHECK_THROWS_AS(parse_safetensors(bytes.substr(0, size)), InputError);
 }
 
-}  // namespace floret
+}  // namespace floret::formats

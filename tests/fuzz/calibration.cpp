@@ -10,8 +10,8 @@
 void floret::fuzz::test_bytes(std::string_view bytes) {
   spdlog::set_level(spdlog::level::off);
   const std::size_t feed = bytes.find('\f');
-  std::vector<CalibrationText> files{{"first", std::string(bytes.substr(0, feed))}};
+  std::vector<floret::CalibrationText> files{{"first", std::string(bytes.substr(0, feed))}};
   if (feed != std::string_view::npos) files.push_back({"second", std::string(bytes.substr(feed + 1))});
-  const StereoCalibration calibration = StereoCalibration::parse(files, cv::Size{1280, 720});
-  require(calibration.baseline_mm > 0 && std::isfinite(calibration.disparity_px(1000)));
+  const floret::StereoCalibration calibration = floret::StereoCalibration::parse(files, cv::Size{1280, 720});
+  floret::fuzz::require(calibration.baseline_mm > 0 && std::isfinite(calibration.disparity_px(1000)));
 }

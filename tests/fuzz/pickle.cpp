@@ -5,17 +5,17 @@
 #include "fuzz/bytes.hpp"
 
 void floret::fuzz::test_bytes(std::string_view bytes) {
-  const Pickle pickle(bytes);
+  const floret::formats::Pickle pickle(bytes);
   // Visiting every value lets the sanitiser see a dangling one.
-  std::set<const Pickled*> seen;
-  for (std::vector<const Pickled*> open{&pickle.root()}; !open.empty();) {
-    const Pickled* value = open.back();
+  std::set<const floret::formats::Pickled*> seen;
+  for (std::vector<const floret::formats::Pickled*> open{&pickle.root()}; !open.empty();) {
+    const floret::formats::Pickled* value = open.back();
     open.pop_back();
     if (!seen.insert(value).second) continue;
     open.insert(open.end(), value->items.begin(), value->items.end());
     for (const auto& [key, item] : value->entries) open.insert(open.end(), {key, item});
-    for (const Pickled* other : {value->state, value->find("model")})
+    for (const floret::formats::Pickled* other : {value->state, value->find("model")})
       if (other) open.push_back(other);
   }
-  require(pickle.root().integer() == pickle.root().number);
+  floret::fuzz::require(pickle.root().integer() == pickle.root().number);
 }

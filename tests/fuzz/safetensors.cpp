@@ -3,15 +3,15 @@
 #include "fuzz/bytes.hpp"
 
 void floret::fuzz::test_bytes(std::string_view bytes) {
-  const Safetensors contents = parse_safetensors(bytes);
-  const std::string written = serialise(contents);
-  Safetensors again;
+  const floret::formats::Safetensors contents = floret::formats::parse_safetensors(bytes);
+  const std::string written = floret::formats::serialise(contents);
+  floret::formats::Safetensors again;
   try {
-    again = parse_safetensors(written);
-  } catch (const InputError&) {
-    require(false);
+    again = floret::formats::parse_safetensors(written);
+  } catch (const floret::InputError&) {
+    floret::fuzz::require(false);
   }
-  require(again.metadata == contents.metadata && again.tensors.size() == contents.tensors.size());
+  floret::fuzz::require(again.metadata == contents.metadata && again.tensors.size() == contents.tensors.size());
   for (const auto& [name, entry] : contents.tensors)
-    require(again.tensors.at(name).shape == entry.shape && again.tensors.at(name).bytes == entry.bytes);
+    floret::fuzz::require(again.tensors.at(name).shape == entry.shape && again.tensors.at(name).bytes == entry.bytes);
 }

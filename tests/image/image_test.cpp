@@ -10,11 +10,11 @@
 #include "image/orientation.hpp"
 #include "support/datasets.hpp"
 
-namespace floret {
+namespace floret::image {
 using Catch::Matchers::ContainsSubstring;
+using floret::TemporaryFolder;
 using test::encoded;
 using test::picture;
-using test::TemporaryFolder;
 
 namespace {
 
@@ -220,4 +220,4 @@ TEST_CASE("listing skips clutter and follows links without looping") {
   CHECK_THROWS_WITH(list_images(folder / "absent"), ContainsSubstring("cannot list"));
 }
 
-}  // namespace floret
+}  // namespace floret::image

@@ -6,7 +6,7 @@
 #include "core/json.hpp"
 #include "support/files.hpp"
 
-namespace floret {
+namespace floret::image {
 namespace {
 
 cv::Size from_hw(const Json& hw) { return {hw[1], hw[0]}; }
@@ -55,4 +55,4 @@ TEST_CASE("a letterbox pads in grey, swaps to RGB and leaves its source alone") 
   CHECK(image.at<cv::Vec3b>(0, 0) == cv::Vec3b(1, 2, 3));
 }
 
-}  // namespace floret
+}  // namespace floret::image

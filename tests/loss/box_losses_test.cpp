@@ -37,7 +37,7 @@ TEST_CASE("box losses match the golden values and gradients", "[gpu]") {
 
 TEST_CASE("the box losses' kernel matches the golden values and gradients, and the plain form on kinks", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
-  using Kind = ops::BoxLossKind;
+  using Kind = kernels::BoxLossKind;
   const auto [name, kind] = GENERATE(table<std::string, Kind>(
       {{"ciou", Kind::ciou}, {"eiou", Kind::eiou}, {"siou", Kind::siou}, {"wiou1", Kind::wiou1}}));
   CAPTURE(name);

@@ -70,7 +70,7 @@ TEST_CASE("the v8 loss matches the golden assignment, terms and gradients", "[gp
 
 TEST_CASE("the assigner's kernels agree with its dense form in crowded scenes", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
-  const ops::CellGrid grid = nn::cell_grid(96, 64, {4, 8, 16, 32});
+  const kernels::CellGrid grid = nn::cell_grid(96, 64, {4, 8, 16, 32});
   const loss::V8Loss criterion({}, {}, grid, at::kCPU);
   for (const int count : {1, 30, 300}) {
     at::manual_seed(count);
@@ -78,13 +78,13 @@ TEST_CASE("the assigner's kernels agree with its dense form in crowded scenes", 
     const std::vector<Tensor> logits{(2 * at::randn({3, grid.cell_count, 16})).to(type),
                                      at::randn({3, grid.cell_count, 3}).to(type)};
     const Tensor labels = criterion.targets(crowded_labels(count, count))[0];
-    const auto weights_on = [&](at::Device device, Path path) {
-      const PathScope scope(path);
+    const auto weights_on = [&](at::Device device, device::Path path) {
+      const device::PathScope scope(path);
       return dense_weights(
           loss::assign_cells({grid, moved(logits, device)}, labels.to(device), nn::cell_points(grid, device)),
           grid.cell_count, labels.size(1));
     };
-    const Tensor expected = weights_on(at::kCPU, Path::plain);
+    const Tensor expected = weights_on(at::kCPU, device::Path::plain);
     CAPTURE(count);
     CHECK(expected.count_nonzero().item<int>() >= count);
     CHECK(error(weights_on(runtime.device, runtime.path), expected) < 5e-5);

@@ -4,7 +4,7 @@
 
 #include "metrics/scores.hpp"
 
-namespace floret {
+namespace floret::metrics {
 
 TEST_CASE("mistakes are sorted into confusions, misses and false alarms") {
   const auto square = [](float x) { return Box{x, 0, x + 10, 10}; };
@@ -36,4 +36,4 @@ TEST_CASE("mistakes are sorted into confusions, misses and false alarms") {
   CHECK(curves[0].f1[10] == 0.4F);
 }
 
-}  // namespace floret
+}  // namespace floret::metrics

@@ -14,7 +14,7 @@
 #include "metrics/summary.hpp"
 #include "support/files.hpp"
 
-namespace floret {
+namespace floret::metrics {
 namespace {
 using Catch::Matchers::ContainsSubstring;
 
@@ -187,4 +187,4 @@ TEST_CASE_METHOD(Golden, "summaries name the method, the confidence and each cla
                                           ContainsSubstring("esc\\x1b"));
 }
 
-}  // namespace floret
+}  // namespace floret::metrics

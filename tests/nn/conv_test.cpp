@@ -44,7 +44,7 @@ TEST_CASE("a Conv with groups, dilation and any activation agrees with LibTorch'
 
 TEST_CASE("a layer list with such convolutions trains and detects alike on the tuned and the plain path", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
-  if (runtime.path == Path::plain) return;
+  if (runtime.path == device::Path::plain) return;
   TrainOptions run = options_for(source_file("tests/support/conv_options_model.json"), "", "upstream");
   run.batch = 4;
   run.input_size = {64, 64};

@@ -63,8 +63,8 @@ TEST_CASE("tensors have upstream's names and shapes") {
 }
 
 TEST_CASE("GFLOPs are the published ones") {
-  CHECK_THAT(describe_model(named_model("yolov8n", 80), {640, 640}).gflops, WithinAbs(8.7, 0.05));
-  CHECK_THAT(describe_model(named_model("yolov5n", 80), {640, 640}).gflops, WithinAbs(4.5, 0.05));
+  CHECK_THAT(eval::describe_model(named_model("yolov8n", 80), {640, 640}).gflops, WithinAbs(8.7, 0.05));
+  CHECK_THAT(eval::describe_model(named_model("yolov5n", 80), {640, 640}).gflops, WithinAbs(4.5, 0.05));
 }
 
 TEST_CASE("whole networks match the golden outputs", "[gpu]") {

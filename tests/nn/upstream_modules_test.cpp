@@ -12,23 +12,25 @@ class EditedCheckpoint {
  public:
   EditedCheckpoint() : bytes_(pickle_in(source_file("tests/golden/tiny_v8_last.pt"))), pickle_(bytes_) {}
 
-  const Pickled& network() const { return pickle_.root().at("ema"); }
+  const formats::Pickled& network() const { return pickle_.root().at("ema"); }
 
   /// By a path such as "2.m.0".
-  Pickled& module(const std::string& path) const {
-    const Pickled* found = &network().at("_modules").at("model");
+  formats::Pickled& module(const std::string& path) const {
+    const formats::Pickled* found = &network().at("_modules").at("model");
     std::istringstream names(path);
     for (std::string name; std::getline(names, name, '.');) found = &found->at("_modules").at(name);
-    return const_cast<Pickled&>(*found);
+    return const_cast<formats::Pickled&>(*found);
   }
 
   /// Gives an attribute a value of its own, since a pickle shares equal tuples.
   void set(const std::string& path, const std::string& key, double number) {
-    for (auto& [name, value] : const_cast<Pickled*>(module(path).state)->entries)
-      if (name->text == key) value = &added_.emplace_back(Pickled{Pickled::Kind::number, number});
+    for (auto& [name, value] : const_cast<formats::Pickled*>(module(path).state)->entries)
+      if (name->text == key) value = &added_.emplace_back(formats::Pickled{formats::Pickled::Kind::number, number});
   }
 
-  auto& children(const std::string& path) const { return const_cast<Pickled&>(module(path).at("_modules")).entries; }
+  auto& children(const std::string& path) const {
+    return const_cast<formats::Pickled&>(module(path).at("_modules")).entries;
+  }
 
   void check() const {
     const std::vector<nn::LayerSpec> specs = nn::resolve_layers(golden_weights("v8").model);
@@ -42,8 +44,8 @@ class EditedCheckpoint {
   }
 
   std::string bytes_;
-  Pickle pickle_;
-  std::deque<Pickled> added_;
+  formats::Pickle pickle_;
+  std::deque<formats::Pickled> added_;
 };
 
 }  // namespace
@@ -65,7 +67,7 @@ TEST_CASE("a checkpoint with the same tensors but another stride, shortcut or po
 
 TEST_CASE("a checkpoint with a module that has no weights is refused by that module") {
   const EditedCheckpoint checkpoint;
-  const Pickled name{.kind = Pickled::Kind::text, .text = "simam"};
+  const formats::Pickled name{.kind = formats::Pickled::Kind::text, .text = "simam"};
   SECTION("in place of another") {
     checkpoint.module("0.act").text = "utils.activations.Hardswish";
     CHECK_THROWS_WITH(checkpoint.check(), ContainsSubstring("is a Hardswish, where floret's is a SiLU"));

@@ -24,7 +24,7 @@ fs::path with_edited_pickle(const fs::path& source, const fs::path& target, cons
 }  // namespace
 
 TEST_CASE("a weights file keeps all that is needed to run it") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   nn::Weights weights = golden_weights("wed");
   weights.names = {"红花", "=<a>,\"b\"", "3"};
   weights.input_size = {640, 480}, weights.confidence = 0.375;
@@ -38,7 +38,7 @@ TEST_CASE("a weights file keeps all that is needed to run it") {
 }
 
 TEST_CASE("an empty, truncated, foreign or newer weights file is refused with the cause") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   golden_weights("v8").write(folder / "w");
   const std::string bytes = read_file(folder / "w");
   const auto read = [&](const std::string& contents) { return nn::Weights::read(folder.write("bad", contents)); };
@@ -55,7 +55,7 @@ TEST_CASE("an empty, truncated, foreign or newer weights file is refused with th
 }
 
 TEST_CASE("a truncated, hostile or foreign .pt file is refused with the cause") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const fs::path source = source_file("tests/golden/tiny_v8_last.pt");
   const auto read_edited = [&](const std::string& from, const std::string& to) {
     return nn::Weights::read(with_edited_pickle(source, folder / "edited.pt", from, to));
@@ -70,7 +70,7 @@ TEST_CASE("a truncated, hostile or foreign .pt file is refused with the cause") 
 }
 
 TEST_CASE("a large file that is not weights is refused before it is read") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   for (const auto& [start, cause] : {std::pair{"RIFF....AVI ", "neither"}, {"PK\x03\x04", "the limit is"}}) {
     fs::resize_file(folder.write("large", start), std::uintmax_t{1} << 36);  // sparse, and more than memory holds
     CHECK_THROWS_WITH(nn::Weights::read(folder / "large"), ContainsSubstring(cause));

@@ -35,7 +35,7 @@ Tensor sample_with_grid(const Tensor& x, const Tensor& offsets) {
 
 TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
-  if (runtime.path == Path::plain) return;
+  if (runtime.path == device::Path::plain) return;
   const auto channels = GENERATE(1, 24, 600);
   const auto [type, step] =
       GENERATE(table<at::ScalarType, double>({{at::kFloat, 0}, {at::kBFloat16, 0x1p-8}, {at::kHalf, 0x1p-10}}));
@@ -45,8 +45,8 @@ TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double", "[
   const Tensor x = (3 * random_map(3, channels, 37, 41) + 20).to(type);
   const Tensor dy = random_map(3, channels + 5, 37, 41).to(type);
   const Tensor weight = at::randn(channels), bias = at::randn(channels);
-  const auto run = [&](const Runtime& where, at::ScalarType state_type) {
-    const PathScope scope(where.path);
+  const auto run = [&](const device::Runtime& where, at::ScalarType state_type) {
+    const device::PathScope scope(where.path);
     const auto options = at::TensorOptions(state_type).device(where.device);
     const ops::BatchNormState state{leaf(weight, options),
                                     leaf(bias, options),
@@ -62,7 +62,7 @@ TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double", "[
                    {y, state.running_mean, state.running_var, ops::batch_norm(input, state, false, Activation::silu)});
     return results;
   };
-  const auto expected = run({at::kCPU, at::kDouble, Path::plain}, at::kDouble);
+  const auto expected = run({at::kCPU, at::kDouble, device::Path::plain}, at::kDouble);
   const auto got = run({runtime.device, type, runtime.path}, at::kFloat);
   for (std::size_t i = 0; i < got.size(); ++i) {
     CAPTURE(i);
@@ -85,8 +85,8 @@ TEST_CASE("fused EMA and CBAM's gate agree with their plain forms in both direct
                                                          at::randn(width),
                                                          at::randn(width)}
                                            : std::vector{x, at::rand({2, 8 * width, 1, 1})};
-  const auto run = [&](const Runtime& where) {
-    const PathScope scope(where.path);
+  const auto run = [&](const device::Runtime& where) {
+    const device::PathScope scope(where.path);
     std::vector<Tensor> in = operands;
     for (Tensor& operand : in) operand = leaf(operand, where.device);
     const auto gated = [&] {
@@ -98,7 +98,7 @@ TEST_CASE("fused EMA and CBAM's gate agree with their plain forms in both direct
     results.push_back(y);
     return results;
   };
-  const auto expected = run({.path = Path::plain}), got = run(runtime), again = run(runtime);
+  const auto expected = run({.path = device::Path::plain}), got = run(runtime), again = run(runtime);
   for (std::size_t i = 0; i < got.size(); ++i) {
     CAPTURE(i);
     CHECK(error(got[i], expected[i]) < 5e-5);
@@ -148,14 +148,16 @@ TEST_CASE("EMA's kernels agree with its plain form in inference, in fp32 and in 
   const Tensor x = random_map(2, 8 * width, 11, 7) + 1,
                local = random_map(2, 8 * width, 11, 7) + at::randn({8 * width, 1, 1});
   const Tensor expected = ops::ema_attention(x, local, weights);
-  const PathScope tuned(Path::tuned);
+  const device::PathScope tuned(device::Path::tuned);
   CHECK(error(ops::ema_attention(x, local, weights), expected) < 2e-5);
   CHECK(error(ops::ema_attention(x.to(at::kBFloat16), local.to(at::kBFloat16), weights), expected) < 0.02);
 }
 
 TEST_CASE("a device that is not there is refused by name") {
-  CHECK_THROWS_WITH(choose_runtime({.device = "cuda:99"}, Use::inference), ContainsSubstring("cuda:99"));
-  CHECK_THROWS_WITH(choose_runtime({.device = "gpu"}, Use::inference), ContainsSubstring("auto, cpu, cuda or cuda:N"));
+  CHECK_THROWS_WITH(device::choose_runtime({.device = "cuda:99"}, device::Use::inference),
+                    ContainsSubstring("cuda:99"));
+  CHECK_THROWS_WITH(device::choose_runtime({.device = "gpu"}, device::Use::inference),
+                    ContainsSubstring("auto, cpu, cuda or cuda:N"));
 }
 
 }  // namespace floret::test

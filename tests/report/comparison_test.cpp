@@ -6,7 +6,7 @@
 #include "formats/csv.hpp"
 #include "report/comparison_formats.hpp"
 
-namespace floret {
+namespace floret::report {
 namespace {
 
 using Catch::Matchers::ContainsSubstring;
@@ -29,15 +29,15 @@ TEST_CASE("intervals use Student's t, and cover the truth 95 times in 100") {
        {std::pair{2, 12.7062}, {3, 4.3027}, {4, 3.1824}, {5, 2.7764}, {10, 2.2622}, {31, 2.0423}}) {
     std::vector<double> values(count);
     values[0] = 1;
-    const Estimate found = estimate(values);
+    const metrics::Estimate found = metrics::estimate(values);
     CHECK_THAT(*found.deviation, WithinAbs(1 / std::sqrt(count), 1e-12));
     CHECK_THAT(*found.margin * count, WithinAbs(t, 1e-4));
   }
-  CHECK_FALSE(estimate({3}).margin);
+  CHECK_FALSE(metrics::estimate({3}).margin);
   Random random{1};
   int false_findings = 0;
   for (int trial = 0; trial < 4000; ++trial)
-    false_findings += estimate({random.normal(), random.normal(), random.normal()}).is_clear();
+    false_findings += metrics::estimate({random.normal(), random.normal(), random.normal()}).is_clear();
   CHECK_THAT(false_findings / 4000.0, WithinAbs(0.05, 0.011));
 }
 
@@ -60,7 +60,7 @@ TEST_CASE("differences are paired by seed, and marked where they include zero") 
   CHECK(rows[1]["ap50_from_baseline_includes_zero"] == 0);
   CHECK_THAT(rows[2]["ap50_from_previous"], WithinAbs(0.0175, 1e-12));
   CHECK(rows[0]["ap50_from_baseline"].is_null());
-  const std::vector<CsvRow> csv = parse_csv(to_csv(comparison));
+  const std::vector<formats::CsvRow> csv = formats::parse_csv(to_csv(comparison));
   const auto column = std::ranges::find(csv[0].fields, "ap50_from_baseline_low") - csv[0].fields.begin();
   CHECK_THAT(std::stod(csv[2].fields.at(column)), WithinAbs(0.025 - 0.012421, 1e-6));
 }
@@ -88,7 +88,7 @@ TEST_CASE("users' text stays text in every format") {
   CHECK_THAT(to_latex(comparison),
              !ContainsSubstring("\\input") && ContainsSubstring(R"(5\%\_\textbackslash{}input\{z\})"));
   CHECK_THAT(to_terminal(comparison), !ContainsSubstring("\x1b"));
-  const std::vector<CsvRow> csv = parse_csv(to_csv(comparison));
+  const std::vector<formats::CsvRow> csv = formats::parse_csv(to_csv(comparison));
   REQUIRE(csv.size() == 3);
   CHECK(csv[1].fields[0].starts_with("'=1|<script>\"a\""));
   CHECK(csv[2].fields.size() > 20);
@@ -101,4 +101,4 @@ TEST_CASE("histories are averaged over the runs that reached each epoch") {
   CHECK(mean.at("ap50") == std::vector<cv::Point2d>{{2, 0.6}, {3, 0.8}});
 }
 
-}  // namespace floret
+}  // namespace floret::report

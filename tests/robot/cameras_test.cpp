@@ -10,19 +10,19 @@
 #include "robot/frame_source.hpp"
 #include "support/files.hpp"
 
-namespace floret {
+namespace floret::robot {
 
 using Catch::Matchers::ContainsSubstring;
 
 TEST_CASE("a folder and a video give their eyes in order") {
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   fs::create_directory(folder / "frames");
   cv::VideoWriter video(folder / "row.avi", cv::CAP_OPENCV_MJPEG, cv::VideoWriter::fourcc('M', 'J', 'P', 'G'), 5,
                         {128, 48});
   for (const int number : {8, 9, 10}) {
     cv::Mat frame(48, 128, CV_8UC3, cv::Scalar::all(20 * number));
     frame.colRange(64, 128) = cv::Scalar::all(30);
-    write_image(folder / "frames" / (std::to_string(number) + ".png"), frame);
+    image::write_image(folder / "frames" / (std::to_string(number) + ".png"), frame);
     video.write(frame);
   }
   video.release();
@@ -39,7 +39,7 @@ TEST_CASE("a folder and a video give their eyes in order") {
 }
 
 TEST_CASE("a video with a damaged frame is refused, since its later frames would change stops") {
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   cv::VideoWriter video(folder / "row.avi", cv::CAP_OPENCV_MJPEG, cv::VideoWriter::fourcc('M', 'J', 'P', 'G'), 5,
                         {128, 48});
   for (int i = 0; i < 6; ++i) video.write(cv::Mat(48, 128, CV_8UC3, cv::Scalar::all(40 * i)));
@@ -53,14 +53,14 @@ TEST_CASE("a video with a damaged frame is refused, since its later frames would
 }
 
 TEST_CASE("the eyes, or an eye and its depth, may come from two folders") {
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   for (const char* name : {"left", "right", "depth"}) fs::create_directory(folder / name);
   for (const int number : {9, 10}) {
     const std::string file = std::to_string(number) + ".png";
-    write_image(folder / "left" / file, cv::Mat(48, 64, CV_8UC3, cv::Scalar::all(number)));
-    write_image(folder / "depth" / file, cv::Mat1w(48, 64, 200 * number));
+    image::write_image(folder / "left" / file, cv::Mat(48, 64, CV_8UC3, cv::Scalar::all(number)));
+    image::write_image(folder / "depth" / file, cv::Mat1w(48, 64, 200 * number));
   }
-  write_image(folder / "right/9.png", cv::Mat(48, 64, CV_8UC3, cv::Scalar::all(77)));
+  image::write_image(folder / "right/9.png", cv::Mat(48, 64, CV_8UC3, cv::Scalar::all(77)));
   const auto with_depth =
       open_camera({.left = folder / "left", .depth = folder / "depth", .mm_per_depth_unit = 0.25}, {64, 48});
   for (const int number : {9, 10}) {
@@ -97,4 +97,4 @@ TEST_CASE("a camera's buffer is decoded only if it is whole") {
 #endif
 }
 
-}  // namespace floret
+}  // namespace floret::robot

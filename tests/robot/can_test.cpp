@@ -11,7 +11,7 @@
 #include "robot/rows.hpp"
 #include "support/files.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 using Catch::Matchers::ContainsSubstring;
@@ -87,7 +87,7 @@ TEST_CASE("a target is encoded as documented, or refused") {
   CHECK_THROWS_WITH(encode_target(1, {0, 0, Target::unknown}, 0, 0), ContainsSubstring("does not fit"));
   CHECK_THROWS_WITH(encode_target(1, {}, 255, 0), ContainsSubstring("does not fit"));
 
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   open_can_log(folder.write("can.log", "earlier\n"))->send(frame);
   CHECK_THAT(read_file(folder / "can.log"),
              Catch::Matchers::Matches("earlier\n\\(\\d+\\.\\d{6}\\) can0 181#D2047CFC88130107\n"));
@@ -179,4 +179,4 @@ TEST_CASE("the DBC file names every fault by its number") {
     CHECK_THAT(dbc, ContainsSubstring(fmt::format(" {} \"{}\"", number, to_string(static_cast<Fault>(number)))));
 }
 
-}  // namespace floret
+}  // namespace floret::robot

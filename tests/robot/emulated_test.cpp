@@ -13,7 +13,7 @@
 #include "robot/file_descriptor.hpp"
 #include "robot/rows.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 using Catch::Matchers::ContainsSubstring;
@@ -122,4 +122,4 @@ TEST_CASE("SocketCAN reports a bus that is down or loses every frame", "[.emulat
   CHECK_THROWS_WITH(open_socket_can("lo"), ContainsSubstring("cannot open the CAN interface"));
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -5,7 +5,7 @@
 
 #include "robot/rows.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 using Catch::Matchers::ContainsSubstring;
@@ -44,11 +44,11 @@ Rig miscalibrated(Rig rig, const cv::Vec3d& right_turn, double left_zoom, double
   return rig;
 }
 
-void check_withheld(const Rig& rig, std::vector<StopPhoto> photos, Fault cause, const std::string& words) {
+void check_withheld(const Rig& rig, std::vector<synth::StopPhoto> photos, Fault cause, const std::string& words) {
   test::RecordingRail rail;
   test::RecordingBus bus;
-  RowPlayer player(rig, std::move(photos));
-  CHECK_THROWS_MATCHES(player.scanner(&rail, &bus).run_cycle(), RigFault, is_fault(cause, words));
+  test::RowPlayer player(rig, std::move(photos));
+  CHECK_THROWS_MATCHES(player.scanner(&rail, &bus).run_cycle(), RigFault, test::is_fault(cause, words));
   CHECK(bus.frames.empty());
   CHECK(rail.stops == 1);
 }
@@ -58,10 +58,10 @@ std::string notes_of(const ScanCycle& cycle) { return fmt::to_string(fmt::join(c
 }  // namespace
 
 TEST_CASE("frames that are stale, out of order or blind withhold the cycle and name the cause") {
-  const Rig rig = short_rig();
-  const std::vector<StopPhoto> row = RowCamera(rig).photograph(5, 0).stops;
+  const Rig rig = test::short_rig();
+  const std::vector<synth::StopPhoto> row = synth::RowCamera(rig).photograph(5, 0).stops;
   const auto in_order = [&](std::initializer_list<int> order) {
-    std::vector<StopPhoto> photos;
+    std::vector<synth::StopPhoto> photos;
     for (const int stop : order) {
       const int seed = static_cast<int>(photos.size()) + 1;
       photos.push_back({with_noise(row[stop].left, seed), with_noise(row[stop].right, -seed), row[stop].boxes});
@@ -73,12 +73,12 @@ TEST_CASE("frames that are stale, out of order or blind withhold the cycle and n
   check_withheld(rig, in_order({0, 1, 1, 3}), Fault::stalled, "the view at stop 2");
   check_withheld(rig, in_order({3, 2, 1, 0}), Fault::rail_direction, "mm backwards");
   check_withheld(rig, in_order({0, 2, 3, 0}), Fault::rail_scale, "where it should have moved 110.0");
-  std::vector<StopPhoto> late = in_order({3, 0, 1, 2});
-  late[0] = RowCamera(rig).photograph(6, 0).stops[3];
+  std::vector<synth::StopPhoto> late = in_order({3, 0, 1, 2});
+  late[0] = synth::RowCamera(rig).photograph(6, 0).stops[3];
   check_withheld(rig, late, Fault::out_of_step, "stops 0 and 1");
 
   const auto with_right_eye = [&](const cv::Mat& image) {
-    std::vector<StopPhoto> photos = row;
+    std::vector<synth::StopPhoto> photos = row;
     photos[2].right = image;
     return photos;
   };
@@ -93,31 +93,32 @@ TEST_CASE("frames that are stale, out of order or blind withhold the cycle and n
   check_withheld(rig, with_right_eye(moved_by(row[2].right, {0, 9})), Fault::calibration, "rows do not agree");
 
   // A capped lens shows no flowers, but neither does an empty row.
-  std::vector<StopPhoto> empty = row;
-  for (StopPhoto& photo : empty) photo.boxes.clear();
-  CHECK(scan_row(rig, empty).flowers.empty());
+  std::vector<synth::StopPhoto> empty = row;
+  for (synth::StopPhoto& photo : empty) photo.boxes.clear();
+  CHECK(test::scan_row(rig, empty).flowers.empty());
   empty[0].left = empty[0].right = plain(5);
   check_withheld(rig, empty, Fault::exposure, "is the lens capped");
 
   // Stops that share no view cannot vouch for each other, but must not show the same one.
   Rig sparse = rig;
   sparse.rail.stops_mm = {55, 825};
-  CHECK_THAT(notes_of(scan_row(sparse, {row[0], late[0]})), ContainsSubstring("stop 1 could not be checked"));
+  CHECK_THAT(notes_of(test::scan_row(sparse, {row[0], late[0]})), ContainsSubstring("stop 1 could not be checked"));
   check_withheld(sparse, in_order({0, 0}), Fault::stalled, "770.0 mm");
 }
 
 TEST_CASE("what the images determine is corrected and said") {
-  const Rig rig = short_rig();
-  const RowPhotos row = RowCamera(rig).photograph(7, 0);
-  const ScanCycle healthy = scan_row(rig, row.stops);
+  const Rig rig = test::short_rig();
+  const synth::RowPhotos row = synth::RowCamera(rig).photograph(7, 0);
+  const ScanCycle healthy = test::scan_row(rig, row.stops);
   CHECK(healthy.notes.empty());
-  const auto check_corrected = [&](const Rig& believed, const std::vector<StopPhoto>& photos, const std::string& note) {
-    const ScanCycle cycle = scan_row(believed, photos);
-    const PositionScore score = score_row(rig, cycle, row);
+  const auto check_corrected = [&](const Rig& believed, const std::vector<synth::StopPhoto>& photos,
+                                   const std::string& note) {
+    const ScanCycle cycle = test::scan_row(believed, photos);
+    const PositionScore score = test::score_row(rig, cycle, row);
     CAPTURE(note);
     CHECK_THAT(notes_of(cycle), ContainsSubstring(note));
     CHECK(score.sent >= 5);
-    CHECK(score.sent == score_row(rig, healthy, row).sent);
+    CHECK(score.sent == test::score_row(rig, healthy, row).sent);
     CHECK(score.wrong == 0);
     CHECK(cv::norm(score.mean_error_mm(), cv::NORM_INF) < 1);
     return cycle;
@@ -134,19 +135,19 @@ TEST_CASE("what the images determine is corrected and said") {
                     "the eyes have turned by 0.0");
   check_corrected(miscalibrated(rig, {0.0015, 0, 0}, 1, 1, 1), row.stops, "rows are up to 1.");
 
-  std::vector<StopPhoto> shaken = row.stops;
+  std::vector<synth::StopPhoto> shaken = row.stops;
   for (const int stop : {0, 1, 2, 3})
     shaken[stop].right = moved_by(shaken[stop].right, {stop % 3 == 0 ? 1.25 : -1.25, 0});
   check_corrected(rig, shaken, "expose at different moments");
 }
 
 TEST_CASE("what the images cannot decide is withheld") {
-  const Rig rig = short_rig();
-  const RowPhotos row = RowCamera(rig).photograph(7, 0);
+  const Rig rig = test::short_rig();
+  const synth::RowPhotos row = synth::RowCamera(rig).photograph(7, 0);
   for (const auto& [left_zoom, right_zoom] : {std::pair{1.007, 1.0}, {1.0, 0.993}}) {
-    const ScanCycle cycle = scan_row(miscalibrated(rig, {}, left_zoom, right_zoom, 1), row.stops);
+    const ScanCycle cycle = test::scan_row(miscalibrated(rig, {}, left_zoom, right_zoom, 1), row.stops);
     CHECK_THAT(notes_of(cycle), ContainsSubstring("focal length has changed"));
-    CHECK(score_row(rig, cycle, row).wrong == 0);
+    CHECK(test::score_row(rig, cycle, row).wrong == 0);
   }
   check_withheld(miscalibrated(rig, {}, 1, 1, 1.02), row.stops, Fault::rail_scale, "% too long");
 
@@ -163,10 +164,10 @@ TEST_CASE("what the images cannot decide is withheld") {
 }
 
 TEST_CASE("σ covers the errors of a calibration that is off by its stated uncertainty") {
-  Rig rig = short_rig();
+  Rig rig = test::short_rig();
   rig.rail.stops_mm.resize(3);
-  std::vector<RowPhotos> rows;
-  for (const int row : {0, 1, 2}) rows.push_back(RowCamera(rig).photograph(11, row));
+  std::vector<synth::RowPhotos> rows;
+  for (const int row : {0, 1, 2}) rows.push_back(synth::RowCamera(rig).photograph(11, row));
   const CalibrationSigma sigma = rig.camera.sigma;
   Random random{1};
   PositionScore scanned;
@@ -176,12 +177,12 @@ TEST_CASE("σ covers the errors of a calibration that is off by its stated uncer
     const double turn = random.normal(0, sigma.disparity_px) / rig.camera.left.rectified.fx;
     const double zoom = random.normal(1, sigma.focal);
     const Rig believed = miscalibrated(rig, {0, turn, 0}, zoom, zoom, random.normal(1, sigma.baseline));
-    const RowPhotos& row = rows[trial % rows.size()];
-    score_cycle(rig, scan_row(believed, row.stops).flowers, {true, row.flowers}, row.flowers[0].cycle, scanned);
+    const synth::RowPhotos& row = rows[trial % rows.size()];
+    score_cycle(rig, test::scan_row(believed, row.stops).flowers, {true, row.flowers}, row.flowers[0].cycle, scanned);
 
     // One frame has no rail to correct it by.
     const Locator locator{believed};
-    const StopPhoto& photo = row.stops[0];
+    const synth::StopPhoto& photo = row.stops[0];
     std::vector<Detection> boxes = photo.boxes;
     for (Detection& box : boxes) box.box = locator.rectify_box(box.box);
     const auto targets = locator.locate(locator.rectify(photo.left, photo.right), boxes);
@@ -239,14 +240,15 @@ TEST_CASE("depth images stand in for the right eye, and are checked against the 
 }
 
 TEST_CASE("a rig's check names what is off, and sends no target") {
-  Rig rig = short_rig();
+  Rig rig = test::short_rig();
   rig.can.cycle_frames = true;
-  const std::vector<StopPhoto> row = RowCamera(rig).photograph(7, 0).stops;
+  const std::vector<synth::StopPhoto> row = synth::RowCamera(rig).photograph(7, 0).stops;
   test::RecordingRail rail;
   test::RecordingBus bus;
-  const auto not_passed = [&](const Rig& believed, const std::vector<StopPhoto>& photos, Bus* given_bus = nullptr) {
+  const auto not_passed = [&](const Rig& believed, const std::vector<synth::StopPhoto>& photos,
+                              Bus* given_bus = nullptr) {
     std::string names;
-    for (const RigCheck& check : RowPlayer(believed, photos).scanner(&rail, given_bus).check_rig())
+    for (const RigCheck& check : test::RowPlayer(believed, photos).scanner(&rail, given_bus).check_rig())
       if (check.passed != true) names += check.name + (check.passed ? " " : "? ");
     return names;
   };
@@ -256,8 +258,8 @@ TEST_CASE("a rig's check names what is off, and sends no target") {
 
   CHECK(not_passed(miscalibrated(rig, {0, 0.0012, 0}, 1, 1, 1), row) == "alignment bus? ");
   CHECK(not_passed(rig, {row.rbegin(), row.rend()}) == "alignment? motion bus? ");
-  std::vector<StopPhoto> blurred = row;
-  for (StopPhoto& photo : blurred) {
+  std::vector<synth::StopPhoto> blurred = row;
+  for (synth::StopPhoto& photo : blurred) {
     photo.right = photo.right.clone();
     cv::GaussianBlur(photo.right, photo.right, {}, 3);
   }
@@ -266,4 +268,4 @@ TEST_CASE("a rig's check names what is off, and sends no target") {
   CHECK_THAT(not_passed(rig, blurred), Catch::Matchers::StartsWith("exposure "));
 }
 
-}  // namespace floret
+}  // namespace floret::robot

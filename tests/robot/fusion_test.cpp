@@ -6,7 +6,7 @@
 
 #include "robot/rows.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 using Stops = std::vector<std::vector<Target>>;
@@ -40,10 +40,10 @@ int count_of(const std::vector<Flower>& flowers, Status status) {
 }  // namespace
 
 TEST_CASE("fusion sends each flower once, from its best view, by the class that most views gave") {
-  const auto flowers = fuse(Rig::load("msdp-net"),
-                            {{view_at({0, 0, 500}, 1), view_at({100, 0, 500}, 0.3), Target{}},
-                             {view_at({1, 0, 502}, 0.4, 2), view_at({101, 0, 500}, 1, 2), view_at({40, 0, 500}, 2.3)},
-                             {view_at({2, 1, 503}, 0.8), view_at({102, 0, 500}, 1, 2), view_at({600, 0, 500}, 1)}});
+  const auto flowers = floret::fuse(
+      Rig::load("msdp-net"), {{view_at({0, 0, 500}, 1), view_at({100, 0, 500}, 0.3), Target{}},
+                              {view_at({1, 0, 502}, 0.4, 2), view_at({101, 0, 500}, 1, 2), view_at({40, 0, 500}, 2.3)},
+                              {view_at({2, 1, 503}, 0.8), view_at({102, 0, 500}, 1, 2), view_at({600, 0, 500}, 1)}});
   REQUIRE(flowers.size() == 4);
   CHECK(flowers[0].target.ok());
   CHECK(flowers[0].target.arm_mm == cv::Vec3d{1, 0, 502});
@@ -55,7 +55,7 @@ TEST_CASE("fusion sends each flower once, from its best view, by the class that 
 }
 
 TEST_CASE("two boxes from one stop do not confirm each other") {
-  const auto flowers = fuse(Rig::load("msdp-net"), {{view_at({0, 0, 500}, 2.3), view_at({3, 0, 500}, 2.4)}});
+  const auto flowers = floret::fuse(Rig::load("msdp-net"), {{view_at({0, 0, 500}, 2.3), view_at({3, 0, 500}, 2.4)}});
   REQUIRE(flowers.size() == 1);
   CHECK(flowers[0].views == 1);
   CHECK(flowers[0].target.status == Status::uncertain);
@@ -71,14 +71,14 @@ TEST_CASE("a swaying flower is moving, and a breeze only widens σ") {
     const auto flowers = fuse(rig, windy, notes);
     CHECK(count_of(flowers, Status::moving) == std::ssize(flowers));
     CHECK(notes.size() == 1);
-    CHECK(count_of(fuse(rig, swaying_row(1.5, random)), Status::ok) == 10);
+    CHECK(count_of(floret::fuse(rig, swaying_row(1.5, random)), Status::ok) == 10);
   }
   Random random{1};
-  CHECK(fuse(rig, swaying_row(2.5, random))[0].target.arm_sigma_mm[0] > 0.8);
+  CHECK(floret::fuse(rig, swaying_row(2.5, random))[0].target.arm_sigma_mm[0] > 0.8);
 
   Stops brushed = swaying_row(0, random);
   brushed[2][4].arm_mm[1] += 8;
-  const auto flowers = fuse(rig, brushed);
+  const auto flowers = floret::fuse(rig, brushed);
   CHECK(flowers[4].target.status == Status::moving);
   CHECK(count_of(flowers, Status::ok) == 9);
 }
@@ -93,7 +93,7 @@ TEST_CASE("a box over half a flower, or over two, gives way to a whole one or is
       stops[0][flower].detection.box.x2 = width;
     }
     stops[1][5].status = stops[2][5].status = Status::hidden;
-    const auto flowers = fuse(rig, stops);
+    const auto flowers = floret::fuse(rig, stops);
     REQUIRE(flowers.size() == 10);
     CHECK(flowers[2].target.ok());
     CHECK(flowers[2].target.arm_mm[0] == -240);
@@ -101,4 +101,4 @@ TEST_CASE("a box over half a flower, or over two, gives way to a whole one or is
   }
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -5,7 +5,7 @@
 #include "robot/rows.hpp"
 #include "support/controller.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 using Catch::Matchers::ContainsSubstring;
@@ -15,14 +15,14 @@ using Lines = std::vector<std::string>;
 const RailGeometry quick_rail{.travel_mm = 1000, .timeout_s = 1.5, .boot_s = 0};
 
 auto answering(const std::string& command, const std::string& reply) {
-  return [=](const std::string& line) { return line == command ? reply : obedient_answer(line); };
+  return [=](const std::string& line) { return line == command ? reply : test::obedient_answer(line); };
 }
 
 }  // namespace
 
 TEST_CASE("the serial rail homes first and never leaves its travel") {
-  FakeController controller([deaf = true](const std::string& line) mutable {
-    return std::exchange(deaf, false) ? "booting\r\n" : obedient_answer(line);
+  test::FakeController controller([deaf = true](const std::string& line) mutable {
+    return std::exchange(deaf, false) ? "booting\r\n" : test::obedient_answer(line);
   });
   const auto rail = open_serial_rail(controller.port(), quick_rail);
   CHECK_THROWS_WITH(rail->move_to(10), ContainsSubstring("home it first"));
@@ -35,7 +35,7 @@ TEST_CASE("the serial rail homes first and never leaves its travel") {
 }
 
 TEST_CASE("a rail that is silent, stops short, restarts or reports a fault is stopped") {
-  const FakeController mute([](const std::string&) { return ""; });
+  const test::FakeController mute([](const std::string&) { return ""; });
   CHECK_THROWS_WITH(open_serial_rail(mute.port(), {.timeout_s = 0.05, .boot_s = 0}),
                     ContainsSubstring("no answer to PING"));
   for (const auto& [reply, message] : std::vector<std::pair<std::string, std::string>>{
@@ -47,14 +47,14 @@ TEST_CASE("a rail that is silent, stops short, restarts or reports a fault is st
             "restarted during"},
            {"OK 500\nERR emergency stop\n", "'ERR emergency stop' after its last move"},
            {"OK 500\nBOOT\n", "restarted after its last move"}}) {
-    FakeController faulty(answering("MOVE 500", reply));
+    test::FakeController faulty(answering("MOVE 500", reply));
     const auto rail = open_serial_rail(faulty.port(), quick_rail);
     rail->home();
     const auto move_twice = [&] {
       rail->move_to(500);
       rail->move_to(600);
     };
-    CHECK_THROWS_MATCHES(move_twice(), RigFault, is_fault(Fault::rail, message));
+    CHECK_THROWS_MATCHES(move_twice(), RigFault, test::is_fault(Fault::rail, message));
     CHECK(faulty.commands() == Lines{"HOME", "MOVE 500", "STOP"});
     CHECK_THROWS_WITH(rail->move_to(10), ContainsSubstring("home it first"));
     rail->home();
@@ -63,7 +63,7 @@ TEST_CASE("a rail that is silent, stops short, restarts or reports a fault is st
 }
 
 TEST_CASE("the rail's port is not shared") {
-  const FakeController controller;
+  const test::FakeController controller;
   auto rail = open_serial_rail(controller.port(), quick_rail);
   CHECK_THROWS_WITH(open_serial_rail(controller.port(), quick_rail), ContainsSubstring("in use by another program"));
   rail->home();
@@ -73,9 +73,9 @@ TEST_CASE("the rail's port is not shared") {
 
 TEST_CASE("a bootloader is left in silence") {
   // As a Mega's does, it stays for good if it hears anything in its first second.
-  FakeController mega([since = Stopwatch(), is_stuck = false](const std::string& line) mutable {
+  test::FakeController mega([since = Stopwatch(), is_stuck = false](const std::string& line) mutable {
     is_stuck |= since.seconds() < 1;
-    return is_stuck ? "" : obedient_answer(line);
+    return is_stuck ? "" : test::obedient_answer(line);
   });
   open_serial_rail(mega.port(), {})->home();
   CHECK(mega.commands() == Lines{"HOME"});
@@ -83,7 +83,7 @@ TEST_CASE("a bootloader is left in silence") {
 
 TEST_CASE("only a controller with a watchdog is pinged during a move") {
   for (const bool has_watchdog : {true, false}) {
-    FakeController controller([&, pings = -1](const std::string& line) mutable -> std::string {
+    test::FakeController controller([&, pings = -1](const std::string& line) mutable -> std::string {
       if (line == "HOME") pings = 0;
       if (pings < 0) return has_watchdog ? "WATCHDOG 400\nPONG\n" : "PONG\n";
       return line == "PING" && ++pings == 6 ? "OK 0\n" : "PONG\n";
@@ -97,7 +97,7 @@ TEST_CASE("only a controller with a watchdog is pinged during a move") {
 }
 
 TEST_CASE("a controller with a watchdog must answer during a move") {
-  FakeController dying([is_dead = false](const std::string& line) mutable {
+  test::FakeController dying([is_dead = false](const std::string& line) mutable {
     is_dead |= line == "HOME";
     return is_dead ? "" : "WATCHDOG 100\nPONG\n";
   });
@@ -108,14 +108,14 @@ TEST_CASE("a scan that is cancelled, throws or hears a late fault stops the rail
   Rig rig = test::short_rig();
   rig.rail.stops_mm = {55, 165};
   rig.rail.boot_s = 0;
-  const std::vector<StopPhoto> row = RowCamera(rig).photograph(7, 0).stops;
+  const std::vector<synth::StopPhoto> row = synth::RowCamera(rig).photograph(7, 0).stops;
   test::RecordingBus bus;
   test::RowPlayer player(rig, row);
   std::atomic<Scanner*> to_cancel = nullptr;
   std::string last_answer = "OK 8250\n";
-  FakeController controller([&](const std::string& line) {
+  test::FakeController controller([&](const std::string& line) {
     if (line == "MOVE 8250" && to_cancel) to_cancel.load()->cancel();
-    return line == "MOVE 8250" ? last_answer : obedient_answer(line);
+    return line == "MOVE 8250" ? last_answer : test::obedient_answer(line);
   });
   const auto rail = open_serial_rail(controller.port(), rig.rail);
 
@@ -124,7 +124,7 @@ TEST_CASE("a scan that is cancelled, throws or hears a late fault stops the rail
     Scanner scanner = player.scanner(rail.get(), &bus);
     to_cancel = &scanner;
     for (int cycle = 0; cycle < 2; ++cycle)
-      CHECK_THROWS_MATCHES(scanner.run_cycle(), RigFault, is_fault(Fault::cancelled, "cancelled"));
+      CHECK_THROWS_MATCHES(scanner.run_cycle(), RigFault, test::is_fault(Fault::cancelled, "cancelled"));
     CHECK(std::ranges::count(controller.commands(), "HOME") == 1);
   }
   SECTION("the detector throws") {
@@ -133,10 +133,11 @@ TEST_CASE("a scan that is cancelled, throws or hears a late fault stops the rail
   }
   SECTION("an emergency stop at the last stop") {
     last_answer += "ERR emergency stop\n";
-    CHECK_THROWS_MATCHES(player.scanner(rail.get(), &bus).run_cycle(), RigFault, is_fault(Fault::rail, "emergency"));
+    CHECK_THROWS_MATCHES(player.scanner(rail.get(), &bus).run_cycle(), RigFault,
+                         test::is_fault(Fault::rail, "emergency"));
   }
   CHECK(controller.commands().back() == "STOP");
   CHECK(bus.frames.empty());
 }
 
-}  // namespace floret
+}  // namespace floret::robot

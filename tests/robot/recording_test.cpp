@@ -9,7 +9,7 @@
 #include "support/controller.hpp"
 #include "support/files.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 using test::is_fault;
@@ -25,8 +25,8 @@ Rig two_stop_rig() {
 
 TEST_CASE("a recording replays to the same points, and to the same faults") {
   const Rig rig = two_stop_rig();
-  const std::vector<StopPhoto> row = RowCamera(rig).photograph(7, 0).stops;
-  const test::TemporaryFolder folder;
+  const std::vector<synth::StopPhoto> row = synth::RowCamera(rig).photograph(7, 0).stops;
+  const TemporaryFolder folder;
   test::FakeController controller([moves = 0](const std::string& line) mutable {
     moves += line.starts_with("MOVE");
     return test::obedient_answer(line) + (line.starts_with("MOVE") && moves == 4 ? "ERR emergency stop\n" : "");
@@ -73,7 +73,7 @@ TEST_CASE("a recording of format version 1 still replays") {
 
 TEST_CASE("a recording keeps its newest cycles within its budget") {
   const Rig rig = two_stop_rig();
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   cv::Mat noise(100, 100, CV_8UC3);  // 30 kB in any format
   cv::RNG(1).fill(noise, cv::RNG::UNIFORM, 0, 256);
   const cv::Mat1f depth_mm(100, 100, 612.25F);
@@ -83,7 +83,7 @@ TEST_CASE("a recording keeps its newest cycles within its budget") {
     for (const long pulses : {10, 20}) recorder.add_stop({noise, {}, depth_mm + cycle}, pulses, 0, {});
     if (cycle < 4) recorder.end_cycle({}, Fault::none, "");
     std::size_t bytes = 0;
-    for (const fs::path& file : list_files(folder / "kept")) bytes += fs::file_size(file);
+    for (const fs::path& file : formats::list_files(folder / "kept")) bytes += fs::file_size(file);
     CHECK(bytes <= 350'000);
   }
   const Recording recording = Recording::open(folder / "kept");
@@ -99,4 +99,4 @@ TEST_CASE("a recording keeps its newest cycles within its budget") {
   CHECK_THROWS(Recorder(folder / "kept", rig, {}, 1));
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -49,7 +49,7 @@ inline Rig short_rig() {
 /// Plays photos to a scanner through one buffer, as a driver does.
 class RowPlayer : public Camera {
  public:
-  RowPlayer(const Rig& rig, std::vector<StopPhoto> photos) : locator(rig), photos_(std::move(photos)) {}
+  RowPlayer(const Rig& rig, std::vector<synth::StopPhoto> photos) : locator(rig), photos_(std::move(photos)) {}
 
   std::optional<StereoPair> capture() override {
     if (next_ == photos_.size()) return std::nullopt;
@@ -70,18 +70,18 @@ class RowPlayer : public Camera {
   const Locator locator;
 
  private:
-  std::vector<StopPhoto> photos_;
+  std::vector<synth::StopPhoto> photos_;
   std::size_t next_ = 0;
   StereoPair buffer_;
 };
 
-inline ScanCycle scan_row(const Rig& rig, std::vector<StopPhoto> photos) {
+inline ScanCycle scan_row(const Rig& rig, std::vector<synth::StopPhoto> photos) {
   return RowPlayer(rig, std::move(photos)).scanner().run_cycle().value();
 }
 
-inline PositionScore score_row(const Rig& rig, const ScanCycle& cycle, const RowPhotos& row) {
-  PositionScore score;
-  score_cycle(rig, cycle.flowers, {true, row.flowers}, row.flowers.at(0).cycle, score);
+inline robot::PositionScore score_row(const Rig& rig, const ScanCycle& cycle, const synth::RowPhotos& row) {
+  robot::PositionScore score;
+  robot::score_cycle(rig, cycle.flowers, {true, row.flowers}, row.flowers.at(0).cycle, score);
   return score;
 }
 

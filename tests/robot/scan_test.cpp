@@ -11,7 +11,7 @@
 #include "stereo/boxes_file.hpp"
 #include "support/files.hpp"
 
-namespace floret {
+namespace floret::robot {
 namespace {
 
 using test::RecordingBus, test::RecordingRail;
@@ -41,10 +41,10 @@ TEST_CASE("the score counts misses, repeats and strays against the camera") {
 TEST_CASE("a scan of a synthetic row puts its blooms, and nothing else, on the bus") {
   Rig rig = Rig::load("msdp-net");
   rig.can.cycle_frames = false;
-  const test::TemporaryFolder folder;
-  write_synthetic_rows(folder / "row", rig, 1, 77);
+  const TemporaryFolder folder;
+  synth::write_synthetic_rows(folder / "row", rig, 1, 77);
   const Truth truth = parse_truth(read_json(folder / "row/truth.json"), "truth", 4);
-  const auto boxes = parse_boxes(read_text(folder / "row/boxes.json"), "boxes");
+  const auto boxes = stereo::parse_boxes(read_text(folder / "row/boxes.json"), "boxes");
   const Locator locator{rig};
   const auto true_boxes = [&, frame = std::size_t{0}](const cv::Mat&) mutable {
     std::vector<Detection> detections = boxes.at(frame++);
@@ -52,8 +52,8 @@ TEST_CASE("a scan of a synthetic row puts its blooms, and nothing else, on the b
     return detections;
   };
   auto camera = open_camera(folder / "row/frames", rig.camera.size);
-  RecordingRail rail;
-  RecordingBus bus;
+  test::RecordingRail rail;
+  test::RecordingBus bus;
   Scanner scanner(locator, true_boxes, *camera, &rail, &bus);
   const ScanCycle cycle = scanner.run_cycle().value();
   CHECK(rail.moves == std::vector<long>{0, 6250, 18750, 31250, 43750});
@@ -88,10 +88,10 @@ TEST_CASE("a scan of a synthetic row puts its blooms, and nothing else, on the b
 
   fs::remove(folder / "row/frames/row0000-stop03.png");
   camera = open_camera(folder / "row/frames", rig.camera.size);
-  RecordingBus silent;
+  test::RecordingBus silent;
   CHECK_THROWS_WITH(Scanner(locator, true_boxes, *camera, nullptr, &silent).run_cycle(),
                     Catch::Matchers::ContainsSubstring("after 3 of a cycle's 4 stops"));
   CHECK(silent.frames.empty());
 }
 
-}  // namespace floret
+}  // namespace floret::robot

@@ -12,7 +12,7 @@ TEST_CASE("a perfect detector's tiles merge into each target once, whatever its 
     CAPTURE(seed);
     Random random{seed};
     const cv::Size size{200 + random.below(2500), 200 + random.below(2500)};
-    const std::vector<cv::Rect> tiles = cut_tiles(size, 640, 0.2);
+    const std::vector<cv::Rect> tiles = runtime::cut_tiles(size, 640, 0.2);
     cv::Mat1b covered(size, 0);
     for (const cv::Rect& tile : tiles) covered(tile) = 1;
     REQUIRE(cv::countNonZero(covered) == size.area());
@@ -32,7 +32,7 @@ TEST_CASE("a perfect detector's tiles merge into each target once, whatever its 
         if (part.area() > 0) seen.push_back({part, float(random.uniform(0.3, 1)), 0});
       }
     }
-    const std::vector<Detection> merged = merge_tiles(tiles, found, false);
+    const std::vector<Detection> merged = runtime::merge_tiles(tiles, found, false);
     CHECK(merged.size() == targets.size());
     const auto is_found = [&](const Box& target) {
       return std::ranges::any_of(merged, [&](const Detection& d) { return iou(d.box, target) > 0.999; });

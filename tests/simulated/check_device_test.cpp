@@ -29,7 +29,7 @@ class NewUser {
   std::string runtime;  ///< Of the last run
 
  private:
-  TemporaryFolder folder_;
+  floret::TemporaryFolder folder_;
   Variable cache_;
   fs::path data_;
   int runs_ = 0;
@@ -66,22 +66,24 @@ TEST_CASE("a program that cannot run the check takes the eager path, and remembe
   const NewUser user;
   Messages messages;
   set_device_checker(GENERATE("/no/such/floret", "true"));
-  CHECK(with_proven_path({}).path == "eager");
+  CHECK(device::with_proven_path({}).path == "eager");
   CHECK_THAT(messages.take(), ContainsSubstring("could not be run"));
-  CHECK(with_proven_path({.path = "tuned"}).path == "tuned");
-  CHECK(with_proven_path({.device = "cpu"}).path == "auto");
+  CHECK(device::with_proven_path({.path = "tuned"}).path == "tuned");
+  CHECK(device::with_proven_path({.device = "cpu"}).path == "auto");
   CHECK_FALSE(fs::exists(user.verdicts()));
   set_device_checker(FLORET_PROGRAM);
 }
 
 TEST_CASE("a failure for lack of memory, or of the device itself, is not remembered", "[gpu]") {
   const NewUser user;
-  const DeviceCheck works{.name = "LibTorch alone", .needed_by = NeededBy::eager, .failure = ""};
-  remember_verdict({"card", {works, {.name = "EMA", .failure = "CUDA out of memory. Tried to allocate 2 MiB"}}});
-  remember_verdict({"card", {{.name = "LibTorch alone", .needed_by = NeededBy::eager, .failure = "busy"}, {}}});
+  const device::DeviceCheck works{.name = "LibTorch alone", .needed_by = device::NeededBy::eager, .failure = ""};
+  device::remember_verdict(
+      {"card", {works, {.name = "EMA", .failure = "CUDA out of memory. Tried to allocate 2 MiB"}}});
+  device::remember_verdict(
+      {"card", {{.name = "LibTorch alone", .needed_by = device::NeededBy::eager, .failure = "busy"}, {}}});
   CHECK_FALSE(fs::exists(user.verdicts()));
-  remember_verdict({"card", {works, {.name = "EMA", .failure = "an illegal memory access"}}});
-  CHECK(DeviceReport::read(*fs::directory_iterator(user.verdicts())).fastest_path() == "plain");
+  device::remember_verdict({"card", {works, {.name = "EMA", .failure = "an illegal memory access"}}});
+  CHECK(device::DeviceReport::read(*fs::directory_iterator(user.verdicts())).fastest_path() == "plain");
 }
 
 TEST_CASE("check-device prints a table of one model's operations, and fails with a wrong kernel", "[gpu]") {

@@ -7,7 +7,7 @@
 namespace floret::test {
 
 TEST_CASE("a full-size YOLOv8n detection is one upload, one download and at most 150 launches", "[gpu]") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const nn::Network network({.classes = 2});
   nn::Weights{network.config(), {"bud", "bloom"}, {640, 640}, 0.25, network.state()}.write(folder / "w");
   const Detector detector(folder / "w");
@@ -29,7 +29,7 @@ TEST_CASE("a full-size YOLOv8n detection is one upload, one download and at most
 }
 
 TEST_CASE("threads share a detector, and two detectors meet new sizes side by side", "[gpu]") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   golden_weights("wed").write(folder / "w");
   const DetectorOptions options{.confidence = 0, .max_detections = 20, .input_size = cv::Size{128, 128}};
   std::vector<cv::Mat> frames;
@@ -55,7 +55,7 @@ TEST_CASE("a detector whose first frame comes out wrong takes the plain path", "
   const std::string kernel = GENERATE("LetterboxPixels", "FinishedConv", "ResampleForward", "EmaMixGroup",
                                       "GatherPatches", "RankCandidates", "Suppress");
   CAPTURE(kernel);
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   golden_weights("wed").write(folder / "w");
   DetectorOptions options{.confidence = 0, .max_detections = 20, .input_size = cv::Size{256, 256}};
   const cv::Mat frame = check::blotches({256, 256}, 0);
@@ -72,7 +72,7 @@ TEST_CASE("a detector whose first frame comes out wrong takes the plain path", "
 TEST_CASE("a blank first frame does not fail a detector's trial", "[gpu]") {
   const std::string name = GENERATE("wed", "cyolo");
   const std::string precision = GENERATE("fp32", "bf16", "fp16");
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   golden_weights(name).write(folder / "w");
   const Detector detector(folder / "w", {.precision = precision, .input_size = cv::Size{256, 256}});
   detector.detect(cv::Mat::zeros(256, 256, CV_8UC3));

@@ -13,7 +13,7 @@ namespace {
 /// The faults of recording some work and replaying it.
 std::string faults_in_graph(const std::function<void()>& work, const std::function<void()>& before_replay = {}) {
   const simulated::FaultLog log;
-  Replayer replayer(gpu_runtime(at::kFloat));
+  device::Replayer replayer(gpu_runtime(at::kFloat));
   replayer.run({}, work);
   if (before_replay) before_replay();
   try {
@@ -25,8 +25,9 @@ std::string faults_in_graph(const std::function<void()>& work, const std::functi
 }
 
 void scale_bytes(const Tensor& rgb, const Tensor& input, int pixels) {
-  ops::launch_on_gpu(simulated_gpu, pixels,
-                     ops::ScaleBytes<float>{ops::elements<std::uint8_t>(rgb), {ops::elements<float>(input), false}});
+  ops::launch_on_gpu(
+      simulated_gpu, pixels,
+      kernels::ScaleBytes<float>{ops::elements<std::uint8_t>(rgb), {ops::elements<float>(input), false}});
 }
 
 }  // namespace
@@ -48,13 +49,13 @@ TEST_CASE("it catches a kernel that writes beyond its tensor", "[gpu]") {
 }
 
 TEST_CASE("it catches a wait, a pageable copy, an unjoined stream and a stale address in a graph", "[gpu]") {
-  const OwnStream stream(simulated_gpu);
-  const c10::Stream main = current_stream(simulated_gpu);
-  const c10::Stream side = side_stream(main, 0);
+  const device::OwnStream stream(simulated_gpu);
+  const c10::Stream main = device::current_stream(simulated_gpu);
+  const c10::Stream side = device::side_stream(main, 0);
   Tensor x = at::ones(4, simulated_gpu);
   const Tensor y = at::zeros(4, simulated_gpu);
   const auto on_side = [&] {
-    order_after(side, main);
+    device::order_after(side, main);
     const c10::StreamGuard guard(side);
     y.add_(x);
   };
@@ -62,7 +63,7 @@ TEST_CASE("it catches a wait, a pageable copy, an unjoined stream and a stale ad
   SECTION("none") {
     const auto joined = [&] {
       on_side();
-      order_after(main, side);
+      device::order_after(main, side);
     };
     CHECK(faults_in_graph(joined).empty());
     CHECK(y.sum().item<int>() == 8);  // one direct run and one replay: a capture itself does nothing
@@ -78,7 +79,7 @@ TEST_CASE("it catches a wait, a pageable copy, an unjoined stream and a stale ad
   }
   SECTION("an unjoined stream") {
     CHECK_THAT(faults_in_graph(on_side), ContainsSubstring("unjoined"));
-    order_after(main, side);
+    device::order_after(main, side);
   }
   SECTION("a stale address") {
     CHECK_THAT(faults_in_graph([&] { y.add_(x); }, [&] { x = x + 1; }), ContainsSubstring("stale address"));
@@ -86,9 +87,9 @@ TEST_CASE("it catches a wait, a pageable copy, an unjoined stream and a stale ad
 }
 
 TEST_CASE("it catches a race between streams, also through memory that was freed and reused", "[gpu]") {
-  const OwnStream stream(simulated_gpu);
-  const c10::Stream main = current_stream(simulated_gpu);
-  const c10::Stream side = side_stream(main, 0);
+  const device::OwnStream stream(simulated_gpu);
+  const c10::Stream main = device::current_stream(simulated_gpu);
+  const c10::Stream side = device::side_stream(main, 0);
   const simulated::FaultLog log;
   Tensor x = at::ones(4, simulated_gpu);
   const auto read_on_side = [&] {
@@ -96,7 +97,7 @@ TEST_CASE("it catches a race between streams, also through memory that was freed
     return x + 1;
   };
   CHECK_THROWS_WITH(read_on_side(), ContainsSubstring("a race"));
-  order_after(side, main);
+  device::order_after(side, main);
   read_on_side();
   x.reset();
   CHECK_THROWS_WITH(at::zeros(4, simulated_gpu), ContainsSubstring("a race"));
@@ -106,12 +107,12 @@ TEST_CASE("it holds a download back until the host waits", "[gpu]") {
   const Tensor on_host = at::zeros(4, at::TensorOptions().pinned_memory(true));
   on_host.copy_(at::ones(4, simulated_gpu), /*non_blocking=*/true);
   CHECK(on_host.sum().item<int>() == 0);
-  current_stream(simulated_gpu).synchronize();
+  device::current_stream(simulated_gpu).synchronize();
   CHECK(on_host.sum().item<int>() == 4);
 }
 
 TEST_CASE("it catches a capture on a thread that has not used cuBLAS, which the replayer never makes", "[gpu]") {
-  const StreamLease lease(simulated_gpu);
+  const device::StreamLease lease(simulated_gpu);
   const c10::OptionalStreamGuard guard(lease.stream());
   const Tensor x = at::ones({2, 2}, simulated_gpu);
   const auto on_new_thread = [&](const std::function<void()>& work) {
@@ -122,25 +123,25 @@ TEST_CASE("it catches a capture on a thread that has not used cuBLAS, which the 
   };
   const auto square = [&] { x.copy_(x.mm(x)); };
 
-  Replayer replayer(gpu_runtime(at::kFloat));
+  device::Replayer replayer(gpu_runtime(at::kFloat));
   for (int call = 0; call < 3; ++call) on_new_thread([&] { replayer.run({}, square); });
   CHECK(replayer.records());
   CHECK(x[0][0].item<int>() == 128);
 
   const simulated::FaultLog log;
   on_new_thread([&] {
-    cuda::begin_capture(*lease.stream());
+    device::cuda::begin_capture(*lease.stream());
     CHECK_THROWS_WITH(square(), ContainsSubstring("library handles"));
-    CHECK_THROWS(cuda::end_capture(*lease.stream()));
+    CHECK_THROWS(device::cuda::end_capture(*lease.stream()));
   });
 }
 
 TEST_CASE("an exception inside a capture leaves the stream usable, and the work runs directly", "[gpu]") {
-  const OwnStream stream(simulated_gpu);
+  const device::OwnStream stream(simulated_gpu);
   Messages messages;
   const Tensor total = at::zeros({}, simulated_gpu);
   int calls = 0;
-  Replayer failing(gpu_runtime(at::kFloat));
+  device::Replayer failing(gpu_runtime(at::kFloat));
   for (int step = 0; step < 3; ++step) {
     failing.run({}, [&] {
       total.add_(1);
@@ -151,7 +152,7 @@ TEST_CASE("an exception inside a capture leaves the stream usable, and the work 
   CHECK_FALSE(failing.records());
   CHECK_THAT(messages.take(), ContainsSubstring("without CUDA graphs") && ContainsSubstring("out of luck"));
 
-  Replayer next(gpu_runtime(at::kFloat));
+  device::Replayer next(gpu_runtime(at::kFloat));
   for (int step = 0; step < 3; ++step) next.run({}, [&] { total.add_(1); });
   CHECK(next.records());
   CHECK(total.item<int>() == 6);

@@ -56,7 +56,7 @@ struct ReadsBack : nn::Block {
 TEST_CASE("the three models train with the CPU's losses, resume, validate and detect", "[gpu]") {
   const std::string model = GENERATE("yolov8n", "wed-yolo", "c-yolov5m");
   CAPTURE(model);
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = narrowed_run(model, write_shapes(folder, 10, 3));
   const auto run = [&](const std::string& device, const std::string& precision, const ShouldStop& should_stop = {}) {
     options.runtime.device = device;
@@ -83,7 +83,7 @@ TEST_CASE("the three models train with the CPU's losses, resume, validate and de
   const fs::path best = folder / "cudaauto/best.safetensors";
   CHECK(validate({options.data, best}).scores.all.ap50 == summary.scores.all.ap50);
 
-  const cv::Mat image = read_image(folder / "shapes/images/val/10.png");
+  const cv::Mat image = image::read_image(folder / "shapes/images/val/10.png");
   const auto best_score = [&](const std::string& device) {
     const Detector detector(best, {.device = device, .precision = "fp32", .confidence = 0});
     const float score = detector.detect(image).at(0).score;
@@ -96,7 +96,7 @@ TEST_CASE("the three models train with the CPU's losses, resume, validate and de
 TEST_CASE("a run learns, in bf16 and in fp16, and reports the scores that val gives", "[gpu]") {
   const std::string precision = GENERATE("auto", "fp16");
   CAPTURE(precision);
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = narrowed_run("yolov8n", write_shapes(folder, 64, 16));
   options.epochs = 20;
   options.val_every = 20;
@@ -113,7 +113,7 @@ TEST_CASE("a run learns, in bf16 and in fp16, and reports the scores that val gi
 
 TEST_CASE("the plain step replays as a graph, with the eager step's bytes", "[gpu]") {
   const std::string model = GENERATE("wed-yolo", "c-yolov5m");
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = narrowed_run(model, write_shapes(folder, 10, 3));
   for (const std::string path : {"plain", "eager"}) {
     options.runtime.path = path;
@@ -127,17 +127,17 @@ TEST_CASE("the plain step replays as a graph, with the eager step's bytes", "[gp
 
 TEST_CASE("a full-size YOLOv8n step never waits for the host, and has at most 800 launches", "[gpu]") {
   const std::string recipe = GENERATE("upstream", "default");
-  const Runtime runtime = choose_runtime({.path = "tuned"}, Use::training);
-  const OwnStream stream(runtime.device);
+  const device::Runtime runtime = device::choose_runtime({.path = "tuned"}, device::Use::training);
+  const device::OwnStream stream(runtime.device);
   TrainOptions options = options_for("yolov8n", "", recipe);
   options.batch = 2;  // which changes no count
   options.model.classes = check::scene_classes;
   options.optimiser.nominal_batch = options.batch;
   options.augment.close_mosaic = 0;
   options.augment.hue_multiplies = false;
-  const ImageStore images = check::labelled_scenes(options);
-  Learner learner(options, std::make_shared<nn::Network>(options.model), 2, runtime);
-  Loader loader(options, images, learner.loss(), runtime, 0);
+  const dataset::ImageStore images = check::labelled_scenes(options);
+  training::Learner learner(options, std::make_shared<nn::Network>(options.model), 2, runtime);
+  training::Loader loader(options, images, learner.loss(), runtime, 0);
   learner.learn(loader.next());
 
   simulated::take_counts();
@@ -157,7 +157,7 @@ TEST_CASE("a full-size YOLOv8n step never waits for the host, and has at most 80
 }
 
 TEST_CASE("a sweep's three jobs share one copy of the images, and give one job's results", "[gpu]") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   SweepOptions options{.sweep = "wed-ablation",
                        .data = write_shapes(folder, 10, 3),
                        .settings = {"model.width=0.125", "train.epochs=2", "train.batch=4", "train.imgsz=64",
@@ -199,7 +199,7 @@ TEST_CASE("a sweep's three jobs share one copy of the images, and give one job's
 TEST_CASE("a job array asks for as many GPUs as its devices need", "[gpu]") {
   const auto [option, value, wanted] = GENERATE(table<std::string, std::string, std::string>(
       {{"--device", "auto", "--gres=gpu:1\n"}, {"--devices", "0,1,cuda:2", "--gres=gpu:3\n"}}));
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const Outcome outcome = run_floret({"sweep", "cbam", "--data", write_shapes(folder, 4, 2), "--out", folder / "out",
                                       "--set", "model.width=0.0625", "--imgsz", "64", "--slurm", "2", option, value});
   REQUIRE(outcome.status == 0);
@@ -207,7 +207,7 @@ TEST_CASE("a job array asks for as many GPUs as its devices need", "[gpu]") {
 }
 
 TEST_CASE("a second run takes no new stream, and images that do not fit stay on the host", "[gpu]") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const TrainOptions options = narrowed_run("yolov8n", write_shapes(folder, 10, 3));
   train(options, folder / "first");
   simulated::take_counts();
@@ -223,7 +223,7 @@ TEST_CASE("a second run takes no new stream, and images that do not fit stay on 
 TEST_CASE("a program's own module is not frozen into a graph, and one that cannot be recorded still trains", "[gpu]") {
   register_attention<Alternating>("alternating");
   register_attention<ReadsBack>("reads-back");
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = narrowed_run("yolov8n", write_shapes(folder, 10, 3));
   Messages messages;
   const auto weights_on = [&](const std::string& path) {

@@ -15,7 +15,7 @@
 #include "stereo/rig_file.hpp"
 #include "support/files.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 using Catch::Matchers::ContainsSubstring;
@@ -68,7 +68,7 @@ TEST_CASE("a ZED file is read in any case, and survives each format that floret 
   const StereoCalibration zed = StereoCalibration::parse({{"SN1.conf", zed_text}}, vga);
   CHECK(zed.right.raw.distortion == std::vector<double>{-0.16, 0.03, 1e-3, 0, 0});
   check_triangulates(zed, {0.01, -0.02, 0.005}, {-120, 0.1, -0.4});
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   for (const char* name : {"c.yaml", "c.xml", "c.json"}) {
     zed.save(folder / name);
     check_triangulates(StereoCalibration::load({folder / name}), {0.01, -0.02, 0.005}, {-120, 0.1, -0.4});
@@ -138,7 +138,7 @@ TEST_CASE("OpenCV's two files need a plausible size and unit") {
 }
 
 TEST_CASE("a damaged calibration is read or refused as input") {
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   std::vector<std::string> samples{zed_text};
   for (const char* name : {"c.yaml", "c.xml", "c.json"}) {
     StereoCalibration::parse({{"z", zed_text}}, vga).save(folder / name);
@@ -164,7 +164,7 @@ TEST_CASE("real cameras calibrate: a ZED from its factory file, and OpenCV's fro
     check_triangulates(StereoCalibration::load({zed}, size), {0.00612931, 0.006799, -0.00194124}, {-120, 0, 0});
 
   std::vector<fs::path> left, right;
-  for (const fs::path& file : list_images(test::shared_file("data/stereo/chessboard")))
+  for (const fs::path& file : image::list_images(test::shared_file("data/stereo/chessboard")))
     (file.filename().string().starts_with("left") ? left : right).push_back(file);
   const ChessboardSummary summary = calibrate_stereo(left, right, {{9, 6}, 25});
   CHECK(summary.rms_px <= 0.3);
@@ -177,7 +177,7 @@ TEST_CASE("real cameras calibrate: a ZED from its factory file, and OpenCV's fro
 }
 
 TEST_CASE("a rig file round-trips, finds its camera beside it and names its faults") {
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   Rig::load("msdp-net-printed").save(folder / "rig.json");
   const Rig rig = Rig::load(folder / "rig.json");
   // Eq. 11 of the MSDP-Net paper, at N = 10000.
@@ -202,4 +202,4 @@ TEST_CASE("a rig file round-trips, finds its camera beside it and names its faul
                     ContainsSubstring("orthogonal"));
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

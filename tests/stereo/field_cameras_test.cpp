@@ -15,7 +15,7 @@
 #include "support/boards.hpp"
 #include "support/files.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 using Catch::Matchers::ContainsSubstring;
@@ -145,7 +145,7 @@ TEST_CASE("a saved rig keeps its own rectification and its uncertainty") {
   CHECK(reread.camera.left.rectified.cx == rig.camera.left.rectified.cx);
   CHECK(std::abs(reread.camera.baseline_mm - rig.camera.baseline_mm) < 1e-9);
   CHECK(reread.camera.sigma.disparity_px == 0.4);
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   rig.camera.save(folder / "c.xml");
   CHECK(StereoCalibration::load({folder / "c.xml"}).sigma.focal == 0.003);
 }
@@ -161,7 +161,7 @@ TEST_CASE("a rig file of version 1 opens as it did") {
 }
 
 TEST_CASE("a square board calibrates at any roll") {
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const auto files = test::write_board_pairs(folder);
   const ChessboardSummary summary = calibrate_stereo(files[0], files[1], {{6, 6}, 20});
   CHECK(summary.rms_px < 0.3);
@@ -204,4 +204,4 @@ TEST_CASE("a calibration's stated uncertainty is of the size of its errors") {
   }
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

@@ -6,7 +6,7 @@
 
 #include "core/random.hpp"
 
-namespace floret {
+namespace floret::stereo {
 namespace {
 
 using Catch::Matchers::ContainsSubstring;
@@ -74,4 +74,4 @@ TEST_CASE("point pairs are read as spreadsheets save them") {
   CHECK_THROWS_WITH(parse_point_pairs(header + "1,5,2,3,4,5,6,7", "p"), ContainsSubstring("more values"));
 }
 
-}  // namespace floret
+}  // namespace floret::stereo

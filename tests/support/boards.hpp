@@ -12,7 +12,7 @@ namespace floret::test {
 
 /// Renders ten stereo pairs of a chessboard with 6×6 inner corners and 20 mm squares, at any roll. The eyes are 50 mm
 /// apart, with a focal length of 500 px. Returns the left files and the right ones.
-inline std::array<std::vector<fs::path>, 2> write_board_pairs(const TemporaryFolder& folder) {
+inline std::array<std::vector<fs::path>, 2> write_board_pairs(const floret::TemporaryFolder& folder) {
   constexpr int corners = 6;
   constexpr int cell_px = 40;
   cv::Mat1b board((corners + 3) * cell_px, (corners + 3) * cell_px, 230);
@@ -39,7 +39,7 @@ inline std::array<std::vector<fs::path>, 2> write_board_pairs(const TemporaryFol
       cv::warpPerspective(board, image,
                           cv::Matx33d{500, 0, 240, 0, 500, 180, 0, 0, 1} * roll * camera_from_mm * mm_from_px,
                           {480, 360}, cv::INTER_LINEAR, cv::BORDER_CONSTANT, 128);
-      write_image(files.at(eye).emplace_back(folder / fmt::format("{}-{}.png", eye, pair)), image);
+      image::write_image(files.at(eye).emplace_back(folder / fmt::format("{}-{}.png", eye, pair)), image);
     }
   }
   return files;

@@ -58,7 +58,7 @@ class FakeController {
     }
   }
 
-  FileDescriptor master_;
+  robot::FileDescriptor master_;
   std::function<std::string(const std::string&)> answer_;
   std::mutex mutex_;
   std::string line_;

@@ -8,7 +8,7 @@
 
 namespace floret::test {
 
-fs::path write_shapes(const TemporaryFolder& folder, int train_images, int val_images) {
+fs::path write_shapes(const floret::TemporaryFolder& folder, int train_images, int val_images) {
   Random random{1};
   for (int i = 0; i < train_images + val_images; ++i) {
     const std::string split = i < train_images ? "train" : "val";
@@ -24,7 +24,7 @@ fs::path write_shapes(const TemporaryFolder& folder, int train_images, int val_i
     }
     folder.write(fmt::format("shapes/labels/{}/{}.txt", split, i), rows);
     fs::create_directories(folder / "shapes/images" / split);
-    write_image(folder / fmt::format("shapes/images/{}/{}.png", split, i), image);
+    image::write_image(folder / fmt::format("shapes/images/{}/{}.png", split, i), image);
   }
   return folder.write("shapes/data.yaml", "train: images/train\nval: images/val\nnames: [red, blue]\n");
 }

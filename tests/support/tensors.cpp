@@ -29,17 +29,19 @@ double error(const Tensor& got, const Tensor& expected) {
   return difference == 0 ? 0 : difference / truth.abs().max().item<double>();
 }
 
-std::vector<Runtime> runtimes() {
-  std::vector<Runtime> all{{at::kCPU, at::kFloat, Path::plain}, {at::kCPU, at::kFloat, Path::tuned}};
-  if (cuda::device_count() == 0) return all;
+std::vector<device::Runtime> runtimes() {
+  std::vector<device::Runtime> all{{at::kCPU, at::kFloat, device::Path::plain},
+                                   {at::kCPU, at::kFloat, device::Path::tuned}};
+  if (device::cuda::device_count() == 0) return all;
   for (const char* path : {"plain", "tuned"})
-    all.push_back(choose_runtime({.device = "cuda", .precision = "fp32", .path = path}, Use::training));
+    all.push_back(device::choose_runtime({.device = "cuda", .precision = "fp32", .path = path}, device::Use::training));
   return all;
 }
 
-Runtime gpu_runtime(at::ScalarType type) {
-  if (cuda::device_count() == 0) SKIP("there is no GPU");
-  return choose_runtime({.device = "cuda", .precision = format_name(type), .path = "tuned"}, Use::inference);
+device::Runtime gpu_runtime(at::ScalarType type) {
+  if (device::cuda::device_count() == 0) SKIP("there is no GPU");
+  return device::choose_runtime({.device = "cuda", .precision = device::format_name(type), .path = "tuned"},
+                                device::Use::inference);
 }
 
 nn::Weights golden_weights(const std::string& name) {

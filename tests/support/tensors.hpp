@@ -32,18 +32,18 @@ nn::TensorMap below(const nn::TensorMap& tensors, const std::string& prefix);
 double error(const Tensor& got, const Tensor& expected);
 
 /// In fp32: each path on the CPU and, if there is one, on the GPU.
-std::vector<Runtime> runtimes();
+std::vector<device::Runtime> runtimes();
 
 /// The tuned path on the GPU. Skips the test if there is none; tag it [needs-gpu] as well as [gpu].
-Runtime gpu_runtime(at::ScalarType type);
+device::Runtime gpu_runtime(at::ScalarType type);
 
 /// Runs the rest of a test case once for each of `runtimes`, as `runtime`. Tag the test [gpu], so that it also runs on
 /// the simulated GPU.
-#define FLORET_FOR_EACH_RUNTIME                                             \
-  const Runtime runtime = GENERATE(from_range(::floret::test::runtimes())); \
-  const PathScope path_scope(runtime.path);                                 \
-  const OwnStream own_stream(runtime.device);                               \
-  const ExactGradientScope exact_gradients;                                 \
+#define FLORET_FOR_EACH_RUNTIME                                                     \
+  const device::Runtime runtime = GENERATE(from_range(::floret::test::runtimes())); \
+  const device::PathScope path_scope(runtime.path);                                 \
+  const device::OwnStream own_stream(runtime.device);                               \
+  const device::ExactGradientScope exact_gradients;                                 \
   INFO(runtime.describe())
 
 /// The tiny golden networks: "v8", "v8p2", "wed", "v5" or "cyolo".

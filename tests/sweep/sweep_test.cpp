@@ -14,7 +14,7 @@
 namespace floret::test {
 namespace {
 
-SweepOptions tiny_sweep(const TemporaryFolder& folder, const std::string& text) {
+SweepOptions tiny_sweep(const floret::TemporaryFolder& folder, const std::string& text) {
   return {.sweep = folder.write("sweep.json", text),
           .data = folder / "shapes/data.yaml",
           .folder = folder / "out",
@@ -27,7 +27,8 @@ SweepOptions tiny_sweep(const TemporaryFolder& folder, const std::string& text) 
 TEST_CASE("the shipped sweeps are the papers' rows") {
   const auto settings_of = [](TrainOptions options) { return options.settings().values(); };
   const auto preset = [&](const char* model) { return settings_of(options_for(model, "", "upstream")); };
-  const SweepPlan ladder = plan_sweep({"wed-ablation"}), grid = plan_sweep({"wed-grid"}), cbam = plan_sweep({"cbam"});
+  const sweeps::SweepPlan ladder = sweeps::plan_sweep({"wed-ablation"}), grid = sweeps::plan_sweep({"wed-grid"}),
+                          cbam = sweeps::plan_sweep({"cbam"});
   CHECK(ladder.seeds == std::vector{0, 1, 2});
   REQUIRE(ladder.rows.size() == 5);
   CHECK(settings_of(ladder.rows[0].options) == preset("yolov8n"));
@@ -35,27 +36,28 @@ TEST_CASE("the shipped sweeps are the papers' rows") {
   CHECK(settings_of(ladder.rows[4].options) == preset("wed-yolo"));
   CHECK(settings_of(cbam.rows.at(1).options) == preset("c-yolov5m"));
   std::set<Json> distinct;
-  for (const PlannedRow& row : grid.rows) distinct.insert(settings_of(row.options));
+  for (const sweeps::PlannedRow& row : grid.rows) distinct.insert(settings_of(row.options));
   CHECK(distinct.size() == 16);
-  for (const PlannedRow& row : ladder.rows) CHECK(distinct.contains(settings_of(row.options)));
-  CHECK(plan_sweep({"box-losses"}).rows.at(2).options.loss.box == "siou");
-  const SweepPlan scales = plan_sweep({"yolov5-scales"});
+  for (const sweeps::PlannedRow& row : ladder.rows) CHECK(distinct.contains(settings_of(row.options)));
+  CHECK(sweeps::plan_sweep({"box-losses"}).rows.at(2).options.loss.box == "siou");
+  const sweeps::SweepPlan scales = sweeps::plan_sweep({"yolov5-scales"});
   CHECK(settings_of(scales.rows.at(4).options) == preset("yolov5x"));
   CHECK(scales.has_weighted_score);
 }
 
 TEST_CASE("for one seed, a sweep's rows get the same batches and start their shared layers alike") {
-  const TemporaryFolder folder;
-  ImageCache cache(read_dataset(write_shapes(folder, 8, 2), {}), 1);
+  const floret::TemporaryFolder folder;
+  dataset::ImageCache cache(dataset::read_dataset(write_shapes(folder, 8, 2), {}), 1);
   std::vector<Tensor> first_batches;
   nn::TensorMap first_seen;
   std::size_t shared = 0;
-  for (PlannedRow row : plan_sweep({.sweep = "wed-ablation", .settings = {"train.imgsz=64", "train.batch=4"}}).rows) {
+  for (sweeps::PlannedRow row :
+       sweeps::plan_sweep({.sweep = "wed-ablation", .settings = {"train.imgsz=64", "train.batch=4"}}).rows) {
     row.options.seed = 1;
-    resolve_options(row.options, cache.dataset(), nullptr);
-    const ImageStore& images = training_images(cache, row.options);
+    training::resolve_options(row.options, cache.dataset(), nullptr);
+    const dataset::ImageStore& images = training::training_images(cache, row.options);
     cache.decode();
-    const auto network = initial_network(row.options, images, nullptr).network;
+    const auto network = training::initial_network(row.options, images, nullptr).network;
     for (const auto& [name, tensor] : network->state()) {
       const auto [seen, is_new] = first_seen.emplace(network->role_name(name), tensor);
       if (is_new || seen->second.sizes() != tensor.sizes()) continue;
@@ -65,7 +67,7 @@ TEST_CASE("for one seed, a sweep's rows get the same batches and start their sha
     }
     const auto criterion =
         loss::make_loss(network->config(), network->head().strides(), {64, 64}, row.options.loss, at::kCPU);
-    Loader loader(row.options, images, *criterion, {}, 0);
+    training::Loader loader(row.options, images, *criterion, {}, 0);
     const Tensor batches = at::cat({loader.next()[0], loader.next()[0], loader.next()[0]});
     first_batches.push_back(batches);
     CHECK(batches.equal(first_batches[0]));
@@ -74,7 +76,7 @@ TEST_CASE("for one seed, a sweep's rows get the same batches and start their sha
 }
 
 TEST_CASE("a faulty sweep is refused before any run") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   write_shapes(folder, 4, 2);
   const auto [rows, cause] = GENERATE(table<std::string, std::string>(
       {{R"("rows": [{"name": "a"}, {"name": "b", "set": {"loss.bxo": "siou"}}])",
@@ -92,7 +94,7 @@ TEST_CASE("a faulty sweep is refused before any run") {
 }
 
 TEST_CASE("a sweep reuses what it has, carries on past a failure, and refuses another sweep's folder") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   write_shapes(folder, 4, 2);
   register_box_loss("broken", [](const loss::BoxPairs&, const loss::BoxLossContext&) -> loss::BoxLossValues {
     throw std::runtime_error("a fault of the user's");
@@ -108,8 +110,8 @@ TEST_CASE("a sweep reuses what it has, carries on past a failure, and refuses an
   CHECK(std::tuple{grown.trained, grown.reused, grown.failures.size()} == std::tuple{4, 2, 3U});
   CHECK(fs::last_write_time(folder / "out/a-seed0/best.safetensors") == written);
   CHECK(read_json(folder / "out/a-seed0-2/config.json")["settings"]["loss"]["box"] == "siou");
-  const Comparison comparison = write_reports(options.folder);
-  CHECK(grown.report->json == to_json(comparison));
+  const report::Comparison comparison = sweeps::write_reports(options.folder);
+  CHECK(grown.report->json == report::to_json(comparison));
   CHECK(comparison.rows[1].results.size() == 3);
   CHECK(comparison.rows[2].costs.milliseconds > 0);
   CHECK_THAT(read_file(folder / "out/report.md"), ContainsSubstring("bad, seed 2, failed: a fault of the user's"));
@@ -128,7 +130,7 @@ TEST_CASE("a sweep reuses what it has, carries on past a failure, and refuses an
 }
 
 TEST_CASE("a sweep passes over an unlabelled test split, and reports how each row started") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   write_shapes(folder, 4, 2);
   fs::copy(folder / "shapes/images/val", folder / "shapes/images/test");
   folder.write("shapes/data.yaml", "train: images/train\nval: images/val\ntest: images/test\nnames: [red, blue]\n");
@@ -145,7 +147,7 @@ TEST_CASE("a sweep passes over an unlabelled test split, and reports how each ro
 }
 
 TEST_CASE("a sweep scores on test at val's confidence, and another detector by the same rules") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   write_shapes(folder, 48, 24);
   for (int i = 60; i < 72; ++i)
     for (const auto& [kind, extension] : {std::pair{"images", "png"}, {"labels", "txt"}}) {
@@ -159,7 +161,7 @@ TEST_CASE("a sweep scores on test at val's confidence, and another detector by t
   options.settings = {"model.width=0.125", "train.epochs=14", "train.batch=4", "train.imgsz=96", "train.val_every=7"};
   options.seeds = {0};
   sweep(options);
-  const Score table = write_reports(options.folder).rows[0].results.at(0).all;
+  const Score table = sweeps::write_reports(options.folder).rows[0].results.at(0).all;
   CHECK(table.ap50 > 0.7);
 
   ValidationRequest request{
@@ -168,19 +170,19 @@ TEST_CASE("a sweep scores on test at val's confidence, and another detector by t
   request.split = "test", request.out = folder / "test";
   const Scores on_test = validate(request).scores;
   CHECK(on_test.confidence == chosen_on_val);
-  CHECK(to_json(on_test.all) == to_json(table));
+  CHECK(metrics::to_json(on_test.all) == metrics::to_json(table));
   CHECK_FALSE(fs::exists(folder / "out/a-seed0/resume.safetensors"));
 
   folder.write("sweep.json",
                base + R"(, "others": [{"name": "b", "val": "val/detections.json", "test": "test/detections.json"}]})");
   sweep(options);
-  const Comparison comparison = write_reports(options.folder);
-  const auto figures = figures_of(comparison);
+  const report::Comparison comparison = sweeps::write_reports(options.folder);
+  const auto figures = report::figures_of(comparison);
   CHECK(figures[0]["ap50_small"] == on_test.sizes[0].ap50);
   CHECK(figures[1]["ap50_from_baseline"].is_number());
   CHECK(figures[1]["ap50_from_previous"].is_null());
-  const Score outsider = comparison.rows.at(1).results.at(ComparedRow::no_seed).all;
-  for (const ScoreColumn& column : score_columns)
+  const Score outsider = comparison.rows.at(1).results.at(report::ComparedRow::no_seed).all;
+  for (const metrics::ScoreColumn& column : metrics::score_columns)
     CHECK_THAT(outsider.*column.field, WithinAbs(table.*column.field, 1e-6));
 }
 

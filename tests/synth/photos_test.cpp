@@ -8,7 +8,7 @@
 #include "support/files.hpp"
 #include "synth/view.hpp"
 
-namespace floret {
+namespace floret::synth {
 
 TEST_CASE("a flower's box and visible share agree with its pixels") {
   const cv::Size size{200, 200};
@@ -46,17 +46,17 @@ TEST_CASE("a flower's box and visible share agree with its pixels") {
 }
 
 TEST_CASE("the synthetic set depends on its seed alone and overwrites nothing") {
-  const test::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const auto counts = write_synthetic_dataset(folder / "a", {.images = 10, .size = {96, 64}});
   write_synthetic_dataset(folder / "b", {.images = 10, .size = {96, 64}});
   write_synthetic_dataset(folder / "c", {.images = 10, .size = {96, 64}, .seed = 1});
   CHECK(counts.at("train").images == 8);
-  CHECK(list_images(folder / "a/images/val").size() == 1);
+  CHECK(image::list_images(folder / "a/images/val").size() == 1);
   const fs::path image = "images/test/field000009.jpg";
-  CHECK(read_image(folder / "a" / image).size() == cv::Size(96, 64));
+  CHECK(image::read_image(folder / "a" / image).size() == cv::Size(96, 64));
   CHECK(read_file(folder / "a" / image) == read_file(folder / "b" / image));
   CHECK(read_file(folder / "a" / image) != read_file(folder / "c" / image));
   CHECK_THROWS_WITH(write_synthetic_dataset(folder / "a", {}), Catch::Matchers::ContainsSubstring("already holds"));
 }
 
-}  // namespace floret
+}  // namespace floret::synth

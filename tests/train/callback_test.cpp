@@ -7,7 +7,7 @@
 namespace floret::test {
 namespace {
 
-TrainOptions four_short_epochs(const TemporaryFolder& folder, const std::string& model) {
+TrainOptions four_short_epochs(const floret::TemporaryFolder& folder, const std::string& model) {
   TrainOptions options = options_for(model);
   options.data = write_shapes(folder, 8, 3).string();
   options.model.width = 0.0625;
@@ -21,12 +21,12 @@ TrainOptions four_short_epochs(const TemporaryFolder& folder, const std::string&
 }  // namespace
 
 TEST_CASE("the callback gets each epoch's row of results.csv, once that is written, and changes nothing") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const TrainOptions options = four_short_epochs(folder, GENERATE("yolov8n", "yolov5n"));
   int calls = 0;
   const auto compare_with_file = [&](const EpochReport& report) {
     ++calls;
-    const std::vector<CsvRow> rows = parse_csv(read_text(folder / "watched/results.csv"));
+    const std::vector<formats::CsvRow> rows = formats::parse_csv(read_text(folder / "watched/results.csv"));
     REQUIRE(std::ssize(rows) == 1 + calls);
     std::map<std::string, double> row;
     for (std::size_t i = 0; i < rows.back().fields.size(); ++i)
@@ -50,7 +50,7 @@ TEST_CASE("the callback gets each epoch's row of results.csv, once that is writt
 
 TEST_CASE("a run that the callback stops is validated and finished, like one that stopped early") {
   const int last_epoch = GENERATE(1, 2, 3, 4);
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const auto stop_there = [&](const EpochReport& report) {
     return report.epoch == last_epoch ? AfterEpoch::stop : AfterEpoch::go_on;
   };
@@ -60,14 +60,14 @@ TEST_CASE("a run that the callback stops is validated and finished, like one tha
   CHECK(summary.scores.all.labels == 6);
   CHECK(fs::exists(folder / "run/best.safetensors"));
   CHECK(fs::exists(folder / "run/report.html"));
-  const std::vector<CsvRow> rows = parse_csv(read_text(folder / "run/results.csv"));
+  const std::vector<formats::CsvRow> rows = formats::parse_csv(read_text(folder / "run/results.csv"));
   CHECK(std::ssize(rows) == 1 + last_epoch);
   CHECK(rows.back().fields.size() == rows.front().fields.size());
   CHECK(resume(folder / "run").epochs == last_epoch);
 }
 
 TEST_CASE("a callback's exception reaches the caller, and the run resumes to the same weights") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   const TrainOptions options = four_short_epochs(folder, "yolov8n");
   const auto fail = [](const EpochReport&) -> AfterEpoch { throw std::runtime_error("the logger is down"); };
   CHECK_THROWS_WITH(train(options, folder / "broken", {.on_epoch = fail}), "the logger is down");

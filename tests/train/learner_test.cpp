@@ -14,15 +14,15 @@ TEST_CASE("twelve iterations follow upstream's training loop", "[gpu]") {
   const Json expected = golden_json("trajectory_" + family);
   const TrainOptions options{
       .epochs = 3, .batch = 2, .input_size = {96, 64}, .optimiser = {.weight_decay = 0.1, .average_ramp = ramp}};
-  Learner learner(options, golden_weights(family).build(), 4, runtime);
+  training::Learner learner(options, golden_weights(family).build(), 4, runtime);
   const nn::TensorMap input = golden("input");
-  Batch batch = learner.loss().targets(labels_from(input.at("labels"), 2, options.input_size));
+  training::Batch batch = learner.loss().targets(labels_from(input.at("labels"), 2, options.input_size));
   batch.insert(batch.begin(), ops::to_nhwc(input.at("images") * 255).round().to(at::kByte).contiguous());
   batch = moved(batch, runtime.device);
 
   for (const Json& row : expected["iterations"]) {
     CAPTURE(learner.iteration());
-    const StepRates rates = rates_at(options, 4, learner.iteration());
+    const training::StepRates rates = training::rates_at(options, 4, learner.iteration());
     CHECK_THAT(rates.lr, WithinRel(row["lr"].get<double>(), 1e-9));
     CHECK_THAT(rates.bias_lr, WithinRel(row["lr_bias"].get<double>(), 1e-9));
     CHECK_THAT(rates.momentum, WithinRel(row["momentum"].get<double>(), 1e-9));
@@ -46,7 +46,7 @@ TEST_CASE("twelve iterations follow upstream's training loop", "[gpu]") {
 TEST_CASE("Muon moves each normalised convolution along its gradient's singular vectors, by about its rate", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
   const auto network = golden_weights("v8").build(), average = golden_weights("v8").build();
-  Optimiser optimiser({.kind = "muon", .muon_gain = 2, .muon_decay = 0.5}, *network, *average, runtime);
+  training::Optimiser optimiser({.kind = "muon", .muon_gain = 2, .muon_decay = 0.5}, *network, *average, runtime);
   at::manual_seed(0);
   for (int step = 1; step <= 3; ++step) {  // a GPU records the first, and replays the others
     const nn::TensorMap before = nn::copied_to_cpu(network->state());
@@ -71,15 +71,15 @@ TEST_CASE("Muon moves each normalised convolution along its gradient's singular 
       CHECK((moved.min().item<double>() > 0.65 && moved.max().item<double>() < 1.21));
     }
   }
-  CHECK(orthogonalised(at::zeros({1, 3, 2}), at::kFloat).equal(at::zeros({1, 3, 2})));
+  CHECK(training::orthogonalised(at::zeros({1, 3, 2}), at::kFloat).equal(at::zeros({1, 3, 2})));
 }
 
 TEST_CASE("a step whose gradient is not finite changes nothing, and in fp16 lowers the loss scale") {
   for (const auto type : {at::kFloat, at::kHalf}) {
     const auto network = golden_weights("v8").build(), average = golden_weights("v8").build();
-    Optimiser optimiser({}, *network, *average, {at::kCPU, type});
+    training::Optimiser optimiser({}, *network, *average, {at::kCPU, type});
     const Tensor weight = network->parameters()[0], before = weight.detach().clone();
-    const StepRates rates{.lr = 0.1, .bias_lr = 0.1, .momentum = 0.5, .weight_decay = 0, .accumulate = 1};
+    const training::StepRates rates{.lr = 0.1, .bias_lr = 0.1, .momentum = 0.5, .weight_decay = 0, .accumulate = 1};
     optimiser.accumulate([&] { return weight.sum() * INFINITY; });
     optimiser.step(rates, 1);
     CHECK(weight.equal(before));
@@ -97,7 +97,7 @@ TEST_CASE("the replayer does each call's work once, on that call's inputs", "[gp
   FLORET_FOR_EACH_RUNTIME;
   const Tensor total = at::zeros({}, runtime.device);
   int host_calls = 0;
-  Replayer replayer(runtime);
+  device::Replayer replayer(runtime);
   std::vector<double> seen;
   double value = 0;
   for (const int size : {1, 1, 2, 1, 2, 3, 2}) {
@@ -113,15 +113,15 @@ TEST_CASE("the replayer does each call's work once, on that call's inputs", "[gp
 
 TEST_CASE("anchors are kept when they fit and refitted when they do not") {
   const Anchors coco = nn::Network({.family = "v5", .width = 0.03}).head().default_anchors();
-  CHECK((choose_anchors(Anchors(50, {24, 30}), coco, false) == coco));
-  CHECK((choose_anchors(Anchors(50, {24, 30}), coco, true) != coco));
+  CHECK((training::choose_anchors(Anchors(50, {24, 30}), coco, false) == coco));
+  CHECK((training::choose_anchors(Anchors(50, {24, 30}), coco, true) != coco));
 
   Anchors thin;
   for (int i = 0; i < 90; ++i) thin.push_back({3.F + i % 3, 60.F + 4 * i});
-  CHECK(anchor_recall(thin, coco) < 0.5);
-  const Anchors fitted = choose_anchors(thin, coco, false);
+  CHECK(training::anchor_recall(thin, coco) < 0.5);
+  const Anchors fitted = training::choose_anchors(thin, coco, false);
   CHECK(fitted.size() == 9);
-  CHECK(anchor_recall(thin, fitted) == 1);
+  CHECK(training::anchor_recall(thin, fitted) == 1);
   CHECK(std::ranges::is_sorted(fitted, {}, [](const auto& anchor) { return anchor[0] * anchor[1]; }));
 }
 

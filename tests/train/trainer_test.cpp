@@ -45,7 +45,7 @@ bool have_same_files(const fs::path& a, const fs::path& b) {
 TEST_CASE("a run gives the same bytes when resumed, with other loader threads, and when streamed", "[gpu]") {
   const std::string family = GENERATE("v8", "v5"), path = GENERATE("plain", "tuned");
   CAPTURE(family, path);
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = tiny_run(write_shapes(folder, 10, 3), family);
   options.runtime.path = path;
   options.keep_every = 2;
@@ -69,7 +69,7 @@ TEST_CASE("a run gives the same bytes when resumed, with other loader threads, a
 
 TEST_CASE("a module with dropout repeats, beside another run and when resumed") {
   register_attention<Dropout>("dropout");
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = tiny_run(write_shapes(folder, 10, 3), "v8");
   options.model.attention = "dropout";
   parallel_for(2, [&](std::size_t i) { train(options, folder / std::to_string(i)); }, 2);
@@ -80,7 +80,7 @@ TEST_CASE("a module with dropout repeats, beside another run and when resumed") 
 }
 
 TEST_CASE("weights of the other family are refused, and a weights file may be given as the model") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = tiny_run(write_shapes(folder, 4, 2), "v8");
   options.weights = (folder / "v5.safetensors").string();
   golden_weights("v5").write(options.weights);
@@ -92,7 +92,7 @@ TEST_CASE("weights of the other family are refused, and a weights file may be gi
 
 TEST_CASE("both families learn to find squares, and stop when they learn no more") {
   const std::string family = GENERATE("v8", "v5");
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options{
       .data = write_shapes(folder, 64, 16).string(), .epochs = 40, .batch = 8, .input_size = {96, 96}, .val_every = 20};
   options.model = {.family = family, .width = 0.125};
@@ -124,7 +124,7 @@ TEST_CASE("both families learn to find squares, and stop when they learn no more
 }
 
 TEST_CASE("the default recipe fine-tunes YOLOv5n on a hundred images") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = options_for("", shared_file("data/weights/yolov5n-coco.pt").string(), "default");
   options.data = shared_file("data/tomato-flower").string();
   options.epochs = 25;
@@ -134,11 +134,11 @@ TEST_CASE("the default recipe fine-tunes YOLOv5n on a hundred images") {
 }
 
 TEST_CASE("frozen layers keep their weights and statistics", "[gpu]") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = tiny_run(write_shapes(folder, 10, 3), "v8");
   train(options, folder / "first");
   options.weights = (folder / "first/last.safetensors").string();
-  options.model = architecture_of(options.weights);
+  options.model = training::architecture_of(options.weights);
   options.freeze = 10;
   train(options, folder / "second");
   const nn::TensorMap first = nn::Weights::read(options.weights).tensors;
@@ -152,7 +152,7 @@ TEST_CASE("frozen layers keep their weights and statistics", "[gpu]") {
 }
 
 TEST_CASE("a loss that stays non-finite stops the run and leaves a good checkpoint", "[gpu]") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = tiny_run(write_shapes(folder, 10, 3), "v8");
   options.epochs = 20;
   options.optimiser.lr = 1e30;
@@ -162,7 +162,7 @@ TEST_CASE("a loss that stays non-finite stops the run and leaves a good checkpoi
 }
 
 TEST_CASE("a run refuses what would overwrite or alter it") {
-  const TemporaryFolder folder;
+  const floret::TemporaryFolder folder;
   TrainOptions options = tiny_run(write_shapes(folder, 10, 3), "v8");
   const auto second_process = [&] {
     CHECK_THROWS_WITH(train(options, folder / "run"), ContainsSubstring("already holds a run"));

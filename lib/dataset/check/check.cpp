@@ -9,7 +9,7 @@
 #include "dataset/dataset_writer.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 BoxSizes measure_boxes(const Inspection& images, cv::Size input) {
@@ -54,10 +54,10 @@ CheckReport check_dataset(const fs::path& path, const CheckOptions& options) {
       for (const Label& label : sample.labels) ++boxes[label.class_id];
   }
   if (!options.out.empty()) {
-    write_image(options.out / "contact_sheet.jpg", sheet.image());
+    image::write_image(options.out / "contact_sheet.jpg", sheet.image());
     write_file(options.out / "check.json", to_text(to_json(report), 2) + '\n');
   }
   return report;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -8,7 +8,7 @@
 #include "dataset/inspect.hpp"
 #include "dataset/survey.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// Of the finest head with P2, and of the three usual ones.
 constexpr std::array<int, 4> head_strides{4, 8, 16, 32};
@@ -42,4 +42,4 @@ struct CheckReport {
 /// Reads every label and image of every split. Faults in the data set are reported, not thrown.
 CheckReport check_dataset(const fs::path& path, const CheckOptions& options = {});
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -4,7 +4,7 @@
 
 #include "core/text.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 struct CountColumn {
@@ -101,4 +101,4 @@ std::string to_table(const CheckReport& report) {
   return text;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

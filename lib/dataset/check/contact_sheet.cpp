@@ -7,7 +7,7 @@
 #include "dataset/inspect.hpp"
 #include "image/draw.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 constexpr int sheet_columns = 4, cells_per_split = 8, cell_side = 480, cell_margin = 4;
@@ -35,10 +35,11 @@ void ContactSheet::offer(const std::string& split, std::size_t index, const cv::
   for (const Label& label : sample.labels) {
     const Box box = scaled(label.box, size.width, size.height);
     const cv::Point corner{cvRound(box.x1), cvRound(box.y1)};
-    cv::rectangle(canvas, corner, {cvRound(box.x2), cvRound(box.y2)}, class_colour(label.class_id));
-    draw_text(canvas, std::to_string(label.class_id), corner - cv::Point{0, 3}, class_colour(label.class_id));
+    cv::rectangle(canvas, corner, {cvRound(box.x2), cvRound(box.y2)}, image::class_colour(label.class_id));
+    image::draw_text(canvas, std::to_string(label.class_id), corner - cv::Point{0, 3},
+                     image::class_colour(label.class_id));
   }
-  draw_text(canvas, split + ": " + sample.image.filename().string(), {4, 14}, cv::Scalar::all(255));
+  image::draw_text(canvas, split + ": " + sample.image.filename().string(), {4, 14}, cv::Scalar::all(255));
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -6,7 +6,7 @@
 
 #include "dataset/dataset.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// A grid of images, evenly spaced through each split, with their boxes drawn.
 class ContactSheet {
@@ -25,4 +25,4 @@ class ContactSheet {
   cv::Mat sheet_;
 };
 
-}  // namespace floret
+}  // namespace floret::dataset

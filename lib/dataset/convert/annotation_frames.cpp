@@ -7,7 +7,7 @@
 #include "core/error.hpp"
 #include "image/orientation.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 constexpr const char* exif_advice =
@@ -45,7 +45,7 @@ struct ToolHabits {
     for (const AnnotatedPhoto& photo : photos) {
       writes_pixels = writes_pixels || shows_pixels(*photo.annotation);
       writes_fractions = writes_fractions || shows_fractions(*photo.annotation);
-      if (!swaps_sides(photo.orientation)) continue;
+      if (!image::swaps_sides(photo.orientation)) continue;
       const double agreement = shape_agreement(photo.annotation->size, photo.upright_size);
       saw_upright = saw_upright || agreement > 0;
       saw_stored = saw_stored || agreement < 0;
@@ -64,7 +64,7 @@ std::string both_sizes(const AnnotatedPhoto& photo) {
 void require_drawn_upright(const AnnotatedPhoto& photo, const ToolHabits& habits) {
   const double agreement = shape_agreement(photo.annotation->size, photo.upright_size);
   if (agreement < 0) reject("{}; the tool may have ignored its EXIF orientation: {}", both_sizes(photo), exif_advice);
-  const bool size_shows_it = swaps_sides(photo.orientation) && agreement > 0;
+  const bool size_shows_it = image::swaps_sides(photo.orientation) && agreement > 0;
   const bool tool_turns_photos =
       photo.annotation->format == AnnotationFormat::labelme || (habits.saw_upright && !habits.saw_stored);
   if (!size_shows_it && !tool_turns_photos)
@@ -81,12 +81,12 @@ struct DrawingFrame {
 DrawingFrame drawing_frame(const AnnotatedPhoto& photo, ExifView view, const ToolHabits& habits, Problems& problems) {
   if (photo.orientation != 1 && view == ExifView::automatic) require_drawn_upright(photo, habits);
   DrawingFrame frame{photo.upright_size, view == ExifView::stored ? photo.orientation : 1};
-  if (swaps_sides(frame.orientation)) std::swap(frame.size.width, frame.size.height);
+  if (image::swaps_sides(frame.orientation)) std::swap(frame.size.width, frame.size.height);
 
   cv::Size2d stated = photo.annotation->size;
   if (stated.empty()) return frame;
   if (shape_agreement(stated, frame.size) < 0) {
-    if (!swaps_sides(photo.orientation))
+    if (!image::swaps_sides(photo.orientation))
       reject("{}; it was turned, or lost its EXIF orientation, after it was annotated", both_sizes(photo));
     std::swap(stated.width, stated.height);
   }
@@ -112,8 +112,8 @@ StatedBox upright_bounds(const AnnotatedBox& annotated, cv::Size2d unit, const D
     high = centre + reach;
   }
   const int orientation = is_inverted ? 1 : frame.orientation;
-  const cv::Point2d first = upright_point({low.x / frame.size.width, low.y / frame.size.height}, orientation);
-  const cv::Point2d second = upright_point({high.x / frame.size.width, high.y / frame.size.height}, orientation);
+  const cv::Point2d first = image::upright_point({low.x / frame.size.width, low.y / frame.size.height}, orientation);
+  const cv::Point2d second = image::upright_point({high.x / frame.size.width, high.y / frame.size.height}, orientation);
   if (is_inverted) return {first.x, first.y, second.x, second.y, box.class_id, box.line};
   return grown_to_hold({first.x, first.y, first.x, first.y, box.class_id, box.line}, second.x, second.y);
 }
@@ -151,4 +151,4 @@ std::vector<PlacedBoxes> place_boxes(const std::vector<AnnotatedPhoto>& photos, 
   return placed;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

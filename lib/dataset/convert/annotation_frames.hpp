@@ -6,7 +6,7 @@
 
 #include "dataset/convert/annotations.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// How an annotation tool showed the photos that have an EXIF orientation.
 enum class ExifView { automatic, upright, stored };
@@ -28,4 +28,4 @@ struct PlacedBoxes {
 /// used, so they are judged together, and what stays in doubt is an error.
 std::vector<PlacedBoxes> place_boxes(const std::vector<AnnotatedPhoto>& photos, ExifView view);
 
-}  // namespace floret
+}  // namespace floret::dataset

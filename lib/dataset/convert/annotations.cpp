@@ -4,10 +4,10 @@
 #include "dataset/class_names.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 int Annotations::class_named(std::string_view written) {
-  const std::string name{without_blanks(with_plain_spaces(written))};
+  const std::string name{formats::without_blanks(formats::with_plain_spaces(written))};
   if (const auto found = classes_.find(name); found != classes_.end()) return found->second;
   if (name.empty() || name.size() > limits::name_bytes)
     reject("a class name must have 1 to {} bytes", limits::name_bytes);
@@ -17,4 +17,4 @@ int Annotations::class_named(std::string_view written) {
   return classes_[name] = static_cast<int>(names.size()) - 1;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -9,7 +9,7 @@
 #include "core/json.hpp"
 #include "dataset/labels.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 enum class AnnotationFormat { voc, coco, labelme };
 
@@ -58,4 +58,4 @@ bool read_coco(const Json& root, const fs::path& file, CrowdMeaning crowds, Anno
 /// Adds a LabelMe file, whose shapes become their bounds. Returns false for other JSON.
 bool read_labelme(const Json& root, const fs::path& file, Annotations& annotations);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -5,7 +5,7 @@
 #include "formats/paths.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// The entry's value under `key`, or null.
@@ -43,8 +43,8 @@ std::map<std::string, int> read_coco_classes(const Json& root, const fs::path& f
     const std::string name = coco_text(entry, "name");
     const bool is_root = optional_field(entry, "supercategory") == "none" && name != "none";
     if (is_root && parents.contains(entry["name"]) && !used_ids.contains(id)) return;
-    if (!names.emplace(std::pair{decimal_number(id).value_or(0), id}, name).second)
-      reject("id {} is used twice", excerpt(id));
+    if (!names.emplace(std::pair{formats::decimal_number(id).value_or(0), id}, name).second)
+      reject("id {} is used twice", formats::excerpt(id));
   });
   std::map<std::string, int> classes;
   for (const auto& [id, name] : names) classes[id.second] = annotations.class_named(name);
@@ -78,10 +78,10 @@ bool read_coco(const Json& root, const fs::path& file, CrowdMeaning crowds, Anno
   for_each_coco_entry(root, "images", file, annotations.problems, [&](const Json& entry) {
     AnnotatedImage image{AnnotationFormat::coco,
                          file,
-                         written_path(coco_text(entry, "file_name")),
+                         formats::written_path(coco_text(entry, "file_name")),
                          {coco_number_or_zero(entry, "width"), coco_number_or_zero(entry, "height")}};
     if (!images.emplace(coco_text(entry, "id"), annotations.images.size()).second)
-      reject("id {} is used twice", excerpt(coco_text(entry, "id")));
+      reject("id {} is used twice", formats::excerpt(coco_text(entry, "id")));
     annotations.images.push_back(std::move(image));
   });
 
@@ -112,4 +112,4 @@ bool read_coco(const Json& root, const fs::path& file, CrowdMeaning crowds, Anno
   return true;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

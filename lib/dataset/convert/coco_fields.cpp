@@ -1,6 +1,6 @@
 #include "dataset/convert/coco_fields.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 const Json& coco_field(const Json& entry, const char* key) {
   if (!entry.contains(key)) reject("{} is missing", key);
@@ -9,15 +9,16 @@ const Json& coco_field(const Json& entry, const char* key) {
 
 std::string coco_text(const Json& entry, const char* key) {
   const Json& value = coco_field(entry, key);
-  if (value.is_string()) return std::string(without_blanks(value.get_ref<const std::string&>()));
-  if (!value.is_number()) reject("{} is {}; it must be text or a number", key, excerpt(to_text(value)));
+  if (value.is_string()) return std::string(formats::without_blanks(value.get_ref<const std::string&>()));
+  if (!value.is_number()) reject("{} is {}; it must be text or a number", key, formats::excerpt(to_text(value)));
   return value.is_number_float() ? fmt::format("{}", value.get<double>()) : to_text(value);
 }
 
 double coco_number(const Json& value) {
   if (value.is_number()) return value;
-  const std::optional<double> number = value.is_string() ? decimal_number(value.get<std::string>()) : std::nullopt;
-  if (!number) reject("{} is not a number", excerpt(to_text(value)));
+  const std::optional<double> number =
+      value.is_string() ? formats::decimal_number(value.get<std::string>()) : std::nullopt;
+  if (!number) reject("{} is not a number", formats::excerpt(to_text(value)));
   return *number;
 }
 
@@ -27,9 +28,10 @@ double coco_number_or_zero(const Json& entry, const char* key) {
 
 std::array<double, 4> coco_corners(const Json& entry) {
   const Json& box = coco_field(entry, "bbox");
-  if (!box.is_array() || box.size() != 4) reject("bbox is {}; it must be [x, y, width, height]", excerpt(to_text(box)));
+  if (!box.is_array() || box.size() != 4)
+    reject("bbox is {}; it must be [x, y, width, height]", formats::excerpt(to_text(box)));
   const double x = coco_number(box[0]), y = coco_number(box[1]);
   return {x, y, x + coco_number(box[2]), y + coco_number(box[3])};
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

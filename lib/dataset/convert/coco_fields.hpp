@@ -8,7 +8,7 @@
 #include "core/json.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 const Json& coco_field(const Json& entry, const char* key);
 
@@ -24,11 +24,11 @@ double coco_number_or_zero(const Json& entry, const char* key);
 template <class Meaning>
 const Meaning& coco_meaning(const std::map<std::string, Meaning>& known, const Json& entry, const char* key) {
   const auto found = known.find(coco_text(entry, key));
-  if (found == known.end()) reject("{} {} is not defined", key, excerpt(coco_text(entry, key)));
+  if (found == known.end()) reject("{} {} is not defined", key, formats::excerpt(coco_text(entry, key)));
   return found->second;
 }
 
 /// The corners of the entry's bbox.
 std::array<double, 4> coco_corners(const Json& entry);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -8,7 +8,7 @@
 #include "dataset/sample_index.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 constexpr const char* ids_hint = "give the COCO file that defines the ids as --coco-labels";
@@ -42,7 +42,7 @@ class ResultIds {
     if (known == found_.end()) known = found_.emplace(name, index_.find(name)).first;
     const std::optional<std::size_t> image = known->second;
     if (!image)
-      reject("this split has no image {}; check --split{}", excerpt(name),
+      reject("this split has no image {}; check --split{}", formats::excerpt(name),
              images_.empty() ? fmt::format(", or {}", ids_hint) : "");
     return *image;
   }
@@ -51,7 +51,7 @@ class ResultIds {
     const std::string name =
         classes_.empty() ? coco_text(entry, "category_name") : coco_meaning(classes_, entry, "category_id");
     const auto found = std::ranges::find(names_, name);
-    if (found == names_.end()) reject("the data set has no class {}", excerpt(name));
+    if (found == names_.end()) reject("the data set has no class {}", formats::excerpt(name));
     return static_cast<int>(found - names_.begin());
   }
 
@@ -141,4 +141,4 @@ std::pair<Json, Json> as_coco(const std::vector<Sample>& samples, std::span<cons
   return std::make_pair(std::move(labels), std::move(detections));
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -9,7 +9,7 @@
 #include "core/json.hpp"
 #include "dataset/dataset.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// Each sample's detections, in pixels. Without a file that defines the ids, an image is found by the entry's
 /// file_name or by its image_id as a file's stem, and a class by category_name or by its number, if the numbers show
@@ -21,4 +21,4 @@ std::vector<std::vector<Detection>> read_coco_results(const CocoResultsFiles& fi
 std::pair<Json, Json> as_coco(const std::vector<Sample>& samples, std::span<const ImageResult> results,
                               const std::vector<std::string>& names);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -14,18 +14,18 @@
 #include "formats/tokens.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// Annotations usually lie in a folder of that name, beside the images' folder.
 fs::path annotation_root(const fs::path& source) {
-  const fs::path folder = is_folder(source) ? source : source.parent_path();
-  return ascii_lower(folder.filename().string()) == "annotations" ? folder.parent_path() : folder;
+  const fs::path folder = formats::is_folder(source) ? source : source.parent_path();
+  return formats::ascii_lower(folder.filename().string()) == "annotations" ? folder.parent_path() : folder;
 }
 
 /// Returns false if the file is of no format that floret knows.
 bool read_annotation_file(const fs::path& file, CrowdMeaning crowds, Annotations& annotations) {
-  if (extension_of(file) == ".xml") return read_voc(file, annotations);
+  if (formats::extension_of(file) == ".xml") return read_voc(file, annotations);
   const Json root = read_json(file, limits::annotation_bytes);
   return read_coco(root, file, crowds, annotations) || read_labelme(root, file, annotations);
 }
@@ -35,7 +35,7 @@ Annotations read_annotations(const std::vector<fs::path>& files, const fs::path&
   if (!class_list.empty())
     for (const std::string& name : read_class_list(class_list)) annotations.class_named(name);
   for (const fs::path& file : files) {
-    const std::string extension = extension_of(file);
+    const std::string extension = formats::extension_of(file);
     if (extension != ".xml" && extension != ".json") continue;
     annotations.problems.attempt(file, 0, [&] {
       if (!read_annotation_file(file, crowds, annotations))
@@ -61,11 +61,12 @@ void warn_of_similar_names(const fs::path& source, Annotations& annotations) {
   const std::regex spacing("[ _.-]");
   std::map<std::string, std::string> spellings;
   for (const std::string& name : annotations.names)
-    if (const auto [first, is_new] = spellings.emplace(ascii_lower(std::regex_replace(name, spacing, "")), name);
+    if (const auto [first, is_new] =
+            spellings.emplace(formats::ascii_lower(std::regex_replace(name, spacing, "")), name);
         !is_new)
       annotations.problems.warn(source, 0,
                                 fmt::format("{} and {} become two classes, though they differ only in case or spacing",
-                                            excerpt(first->second), excerpt(name)));
+                                            formats::excerpt(first->second), formats::excerpt(name)));
 }
 
 /// By the stems in ImageSets/Main/{train,val,test}.txt.
@@ -73,14 +74,15 @@ std::map<std::string, std::string> read_image_sets(const fs::path& root, Problem
   std::map<std::string, std::string> split_of;
   for (const char* split : split_names) {
     const fs::path file = root / "ImageSets/Main" / (std::string(split) + ".txt");
-    const std::string text = is_present(file) ? read_text(file) : "";
+    const std::string text = formats::is_present(file) ? read_text(file) : "";
     int line = 0;
-    for (const std::string_view row : lines_of(text)) {
+    for (const std::string_view row : formats::lines_of(text)) {
       ++line;
-      fs::path name = written_path(row).filename();
-      if (is_image_file(name)) name = name.stem();
+      fs::path name = formats::written_path(row).filename();
+      if (image::is_image_file(name)) name = name.stem();
       if (const std::string& first = split_of.emplace(name, split).first->second; !name.empty() && first != split)
-        problems.warn(file, line, fmt::format("{} is also listed for {}, where it stays", excerpt(row), first));
+        problems.warn(file, line,
+                      fmt::format("{} is also listed for {}, where it stays", formats::excerpt(row), first));
     }
   }
   return split_of;
@@ -123,7 +125,7 @@ class Conversion {
     for (const fs::path& image : finder_.images()) {
       if (annotation_of_.contains(image)) continue;
       if (as_background && counts.contains(image.parent_path())) {
-        annotations_.problems.attempt(image, 0, [&] { read_image(image); });
+        annotations_.problems.attempt(image, 0, [&] { image::read_image(image); });
         dataset.splits[split_of(image, {})].push_back({image});
         ++counts[image.parent_path()];
       } else {
@@ -147,7 +149,7 @@ class Conversion {
       if (!problems[i].attempt(photo.annotation->file, 0, [&] { photo.file = finder_.find(*photo.annotation); }))
         return;
       problems[i].attempt(photo.file, 0, [&] {
-        const UprightImage image = read_upright_image(photo.file);
+        const image::UprightImage image = image::read_upright_image(photo.file);
         photo.upright_size = image.pixels.size();
         photo.orientation = image.orientation;
       });
@@ -183,15 +185,16 @@ void write_converted_split(const std::string& split, const std::vector<Sample>& 
 }  // namespace
 
 WrittenDataset convert_dataset(const fs::path& source, const fs::path& out, const ConvertOptions& options) {
-  if (!is_present(source)) reject("cannot find {}", source.string());
+  if (!formats::is_present(source)) reject("cannot find {}", source.string());
   // A link to a file stays where it is, beside its images.
-  const fs::path real =
-      is_folder(source) ? fs::canonical(source) : fs::canonical(fs::absolute(source).parent_path()) / source.filename();
+  const fs::path real = formats::is_folder(source)
+                            ? fs::canonical(source)
+                            : fs::canonical(fs::absolute(source).parent_path()) / source.filename();
   const fs::path root = annotation_root(real);
   const fs::path class_list =
-      options.names.empty() && is_present(root / "classes.txt") ? root / "classes.txt" : options.names;
-  Annotations annotations =
-      read_annotations(is_folder(real) ? list_files(real) : std::vector{real}, class_list, options.crowds);
+      options.names.empty() && formats::is_present(root / "classes.txt") ? root / "classes.txt" : options.names;
+  Annotations annotations = read_annotations(formats::is_folder(real) ? formats::list_files(real) : std::vector{real},
+                                             class_list, options.crowds);
   if (annotations.images.empty()) {
     annotations.problems.enforce();
     reject("{} holds no Pascal VOC (.xml), COCO or LabelMe (.json) annotations", source.string());
@@ -203,7 +206,7 @@ WrittenDataset convert_dataset(const fs::path& source, const fs::path& out, cons
   Dataset dataset{.descriptor = source, .names = annotations.names, .folders = {real}};
   Conversion conversion(annotations, root, options.images.empty() ? root : fs::absolute(options.images));
   conversion.add_annotated(dataset, options.exif);
-  conversion.add_unannotated(dataset, is_one_file_each && is_folder(real));
+  conversion.add_unannotated(dataset, is_one_file_each && formats::is_folder(real));
   if (dataset.names.empty()) annotations.problems.error(source, 0, "the annotations name no class");
   annotations.problems.enforce();
 
@@ -212,4 +215,4 @@ WrittenDataset convert_dataset(const fs::path& source, const fs::path& out, cons
   return writer.finish();
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -3,7 +3,7 @@
 #include "dataset/convert/annotation_frames.hpp"
 #include "dataset/dataset_writer.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 struct ConvertOptions {
   fs::path images;  ///< Where to seek the images; by default in and below the source's folder.
@@ -16,4 +16,4 @@ struct ConvertOptions {
 /// before anything is written.
 WrittenDataset convert_dataset(const fs::path& source, const fs::path& out, const ConvertOptions& options = {});
 
-}  // namespace floret
+}  // namespace floret::dataset

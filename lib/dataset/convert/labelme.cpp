@@ -5,17 +5,18 @@
 #include "formats/paths.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 std::vector<cv::Point2d> labelme_points(const Json& shape) {
   const Json& listed = coco_field(shape, "points");
   std::vector<cv::Point2d> points;
   for (const Json& point : listed) {
-    if (!point.is_array() || point.size() != 2) reject("a point is {}; it must be [x, y]", excerpt(to_text(point)));
+    if (!point.is_array() || point.size() != 2)
+      reject("a point is {}; it must be [x, y]", formats::excerpt(to_text(point)));
     points.emplace_back(coco_number(point[0]), coco_number(point[1]));
   }
-  if (points.size() < 2) reject("points is {}; it must hold two or more", excerpt(to_text(listed)));
+  if (points.size() < 2) reject("points is {}; it must hold two or more", formats::excerpt(to_text(listed)));
   return points;
 }
 
@@ -43,8 +44,8 @@ class LabelMeShapes {
     const bool has_area = type != "point" && type != "points" && type != "line" && type != "linestrip";
     const bool is_reserved = label == "__ignore__" || label == "_background_";
     if (!has_area || is_reserved) {
-      annotations_.problems.warn(image_.file, 0,
-                                 fmt::format("left out the {} {}, which outlines no object", type, excerpt(label)));
+      annotations_.problems.warn(
+          image_.file, 0, fmt::format("left out the {} {}, which outlines no object", type, formats::excerpt(label)));
       return;
     }
     StatedBox box = labelme_bounds(shape, type);
@@ -73,7 +74,7 @@ bool read_labelme(const Json& root, const fs::path& file, Annotations& annotatio
   if (!root["shapes"].is_array()) reject("shapes must be a list");
   AnnotatedImage image{AnnotationFormat::labelme,
                        file,
-                       written_path(coco_text(root, "imagePath")),
+                       formats::written_path(coco_text(root, "imagePath")),
                        {coco_number_or_zero(root, "imageWidth"), coco_number_or_zero(root, "imageHeight")}};
   LabelMeShapes shapes(image, annotations);
   for (std::size_t i = 0; i < root["shapes"].size(); ++i) {
@@ -84,4 +85,4 @@ bool read_labelme(const Json& root, const fs::path& file, Annotations& annotatio
   return true;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -11,14 +11,14 @@
 #include "formats/paths.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 double voc_number(const pugi::xml_node& parent, const char* name) {
   if (!parent.child(name)) reject("<{}> is missing", name);
   const std::string_view text = parent.child_value(name);
-  const std::optional<double> value = decimal_number(text);
-  if (!value) reject("<{}> is {}; it must be a number", name, excerpt(text));
+  const std::optional<double> value = formats::decimal_number(text);
+  if (!value) reject("<{}> is {}; it must be a number", name, formats::excerpt(text));
   return *value;
 }
 
@@ -45,7 +45,7 @@ AnnotatedBox voc_box(const pugi::xml_node& object) {
 
 bool read_voc(const fs::path& file, Annotations& annotations) {
   const std::string text = read_text(file, limits::label_bytes);
-  const std::vector<std::string_view> lines = lines_of(text);
+  const std::vector<std::string_view> lines = formats::lines_of(text);
   const auto line_at = [&](std::ptrdiff_t offset) {
     const auto start = [&](std::string_view line) { return line.data() - text.data(); };
     return static_cast<int>(std::ranges::upper_bound(lines, offset, {}, start) - lines.begin());
@@ -60,7 +60,7 @@ bool read_voc(const fs::path& file, Annotations& annotations) {
   const pugi::xml_node root = document.child("annotation");
   if (!root) return false;
 
-  AnnotatedImage image{AnnotationFormat::voc, file, written_path(root.child_value("filename"))};
+  AnnotatedImage image{AnnotationFormat::voc, file, formats::written_path(root.child_value("filename"))};
   if (const pugi::xml_node size = root.child("size"))
     problems.attempt(file, line_at(size.offset_debug()),
                      [&] { image.size = {voc_number(size, "width"), voc_number(size, "height")}; });
@@ -77,7 +77,7 @@ bool read_voc(const fs::path& file, Annotations& annotations) {
   return true;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset
 #else
 bool floret::read_voc(const fs::path& file, Annotations&) {
   reject("{}: this floret was built without pugixml, which Pascal VOC needs", file.string());

@@ -7,7 +7,7 @@
 #include <complex>
 #include <numbers>
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 constexpr int thumbnail_side = 64, ring_samples = 128, first_harmonic = 2;
@@ -107,4 +107,4 @@ double similarity(const Fingerprint& a, const Fingerprint& b) {
   return (*best)[0] / std::sqrt(energy_a * energy_b);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace floret {
+namespace floret::dataset {
 
 /// The texture of an image's central disc, as the Fourier series of concentric rings. Turning the image only shifts
 /// the phases, and mirroring it negates them.
@@ -28,4 +28,4 @@ std::vector<Fingerprint> fingerprints_of(const cv::Mat& image);
 /// The correlation, at most 1, at the best turn with or without a mirror.
 double similarity(const Fingerprint& a, const Fingerprint& b);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-namespace floret {
+namespace floret::dataset {
 
 /// Disjoint sets of the items 0 … count − 1. A group is named by its lowest item.
 class Groups {
@@ -31,4 +31,4 @@ class Groups {
   std::vector<int> parent_;
 };
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -9,7 +9,7 @@
 #include <numbers>
 #include <optional>
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// Images are brought to the area of a square of this side, at which noise and compression no longer show.
@@ -283,4 +283,4 @@ LocalFeatures local_features_of(const cv::Mat& image) {
   return features;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

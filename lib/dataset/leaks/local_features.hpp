@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace floret {
+namespace floret::dataset {
 
 /// A light or dark blob, with a description of its surroundings that survives shifts, turns, zooms, mirrors and
 /// changes of brightness.
@@ -39,4 +39,4 @@ inline int descriptor_distance(std::uint64_t a, std::uint64_t b) {
   return static_cast<int>((bits * 0x0101010101010101U) >> 56U);
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -4,7 +4,7 @@
 
 #include "core/random.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// Unrelated foliage reaches 0.7 and altered copies rarely fall below 0.87. But one edge against the sky is much like
@@ -50,4 +50,4 @@ Groups group_near_duplicates(const std::vector<std::vector<Fingerprint>>& images
   return groups;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -10,7 +10,7 @@
 #include "core/log.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 constexpr std::string_view roboflow_mark = ".rf.";
@@ -87,7 +87,7 @@ std::vector<std::string> prefixes_of(const fs::path& image) {
 bool ends_in_split_name(const std::string& prefix) {
   static const std::regex split_word("(train(ing)?|val(id|idation)?|test(ing)?)[0-9]*");
   const std::string last_word = prefix.substr(prefix.find_last_of(name_separators) + 1);
-  return std::regex_match(ascii_lower(last_word), split_word);
+  return std::regex_match(formats::ascii_lower(last_word), split_word);
 }
 
 struct NameTally {
@@ -111,7 +111,7 @@ std::regex compile_group_pattern(const std::string& pattern) {
   try {
     return std::regex(pattern);
   } catch (const std::regex_error& error) {
-    reject("the group pattern {} is not a regular expression: {}", excerpt(pattern), error.what());
+    reject("the group pattern {} is not a regular expression: {}", formats::excerpt(pattern), error.what());
   }
 }
 
@@ -183,7 +183,7 @@ void join_by_pattern(const std::vector<fs::path>& images, const std::string& pat
     groups.join(i, first_of_match.try_emplace(key, i).first->second);
   }
   if (first_of_match.empty())
-    reject("the group pattern matches no file name, such as {}", excerpt(images.at(0).filename().string()));
+    reject("the group pattern matches no file name, such as {}", formats::excerpt(images.at(0).filename().string()));
   if (unmatched > 0) log_warning(fmt::format("the group pattern does not match {} file names", unmatched));
 }
 
@@ -197,4 +197,4 @@ std::vector<int> in_frame_order(const std::vector<fs::path>& images) {
   return order;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -6,7 +6,7 @@
 #include "core/files.hpp"
 #include "dataset/leaks/groups.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// The stem of the `number`th altered copy of an image.
 std::string stem_of_copy(const fs::path& image, std::size_t number);
@@ -35,4 +35,4 @@ void check_group_pattern(const std::string& pattern);
 /// The images' numbers in the order in which a camera names its frames, so with frame9 before frame10.
 std::vector<int> in_frame_order(const std::vector<fs::path>& images);
 
-}  // namespace floret
+}  // namespace floret::dataset

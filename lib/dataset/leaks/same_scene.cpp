@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// One pair of unrelated descriptors in several thousand comes this close.
@@ -209,4 +209,4 @@ bool show_same_scene(const LocalFeatures& a, const LocalFeatures& b) {
   return false;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -10,7 +10,7 @@
 #include "core/random.hpp"
 #include "dataset/leaks/same_scene.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// What a round confirms is left out of the next, so that an image's close twin cannot hide a more distant shot.
@@ -182,4 +182,4 @@ std::vector<int> find_earlier_shots(const std::vector<LocalFeatures>& images, co
   return earlier;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -5,7 +5,7 @@
 #include "dataset/leaks/groups.hpp"
 #include "dataset/leaks/local_features.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 // Both searches take n log n time. Each feature is compared only with its neighbours when all descriptors are sorted
 // under several random orders of their bits (Charikar, 2002), and votes for the image of the nearest. Each image is
@@ -18,4 +18,4 @@ void join_second_shots(const std::vector<LocalFeatures>& images, Groups& groups)
 /// video that was cut in two, only the frames at the cut have one.
 std::vector<int> find_earlier_shots(const std::vector<LocalFeatures>& images, const std::vector<int>& splits);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -5,7 +5,7 @@
 
 #include "core/random.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// The parts' contents under a cost of Σ count² / share, which is least when counts are in proportion to the shares.
@@ -88,4 +88,4 @@ std::vector<int> partition_groups(const std::vector<ImageGroup>& groups, const s
   return part_of;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-namespace floret {
+namespace floret::dataset {
 
 /// Images that must share a split.
 struct ImageGroup {
@@ -17,4 +17,4 @@ struct ImageGroup {
 std::vector<int> partition_groups(const std::vector<ImageGroup>& groups, const std::vector<double>& shares,
                                   std::uint64_t seed);
 
-}  // namespace floret
+}  // namespace floret::dataset

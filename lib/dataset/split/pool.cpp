@@ -10,7 +10,7 @@
 #include "dataset/survey.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 bool has_class_names(const Dataset& dataset) { return dataset.names != numbered_names(dataset.names.size()); }
@@ -63,12 +63,12 @@ std::vector<int> merge_class_names(const std::vector<std::string>& names, std::v
 
 std::string with_new_classes(std::string_view text, const std::vector<int>& new_classes) {
   std::string result;
-  for (const std::string_view line : lines_of(text)) {
-    const std::string spaced = with_plain_spaces(line);
-    const std::string_view row = without_blanks(spaced);
+  for (const std::string_view line : formats::lines_of(text)) {
+    const std::string spaced = formats::with_plain_spaces(line);
+    const std::string_view row = formats::without_blanks(spaced);
     if (row.empty()) continue;
     const std::string_view first_word = row.substr(0, row.find_first_not_of("0123456789.eE+-"));
-    if (const std::optional<double> old_class = decimal_number(first_word))
+    if (const std::optional<double> old_class = formats::decimal_number(first_word))
       result += fmt::format("{}{}\n", new_classes.at(static_cast<int>(*old_class)), row.substr(first_word.size()));
     else
       result += fmt::format("{}\n", row);  // a comment
@@ -133,4 +133,4 @@ ImagePool pool_datasets(const std::vector<fs::path>& sources) {
   return pool;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

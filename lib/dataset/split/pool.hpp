@@ -7,7 +7,7 @@
 #include "dataset/dataset.hpp"
 #include "dataset/leaks/related_names.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// The images of all splits of several data sets, under one list of classes.
 struct ImagePool {
@@ -27,4 +27,4 @@ struct ImagePool {
 /// appear. Throws one InputError that lists the problems of all sources.
 ImagePool pool_datasets(const std::vector<fs::path>& sources);
 
-}  // namespace floret
+}  // namespace floret::dataset

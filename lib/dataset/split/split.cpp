@@ -13,7 +13,7 @@
 #include "dataset/split/pool.hpp"
 #include "formats/tokens.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// A split with less than this part of the images that the ratio gives it is not what the user asked for.
@@ -128,7 +128,7 @@ std::vector<int> assign_splits(const ImagePool& pool, const WantedSplits& wanted
     join_by_pattern(images, options.group_pattern, inseparable);
   if (!prefixes.empty())
     log_info(fmt::format("the old splits kept {} name prefixes apart, such as {}, so each stays in one split",
-                         prefixes.size(), excerpt(prefixes[0])));
+                         prefixes.size(), formats::excerpt(prefixes[0])));
 
   Groups scenes = inseparable;
   if (!options.allow_same_scene) join_second_shots(likenesses.features, scenes);
@@ -143,7 +143,7 @@ std::vector<int> assign_splits(const ImagePool& pool, const WantedSplits& wanted
     reject(
         "too few separate groups for this ratio: the old splits kept name prefixes such as {} apart. Choose another "
         "--ratio, or say which names belong together with --group ('.*' for none)",
-        excerpt(prefixes[0]));
+        formats::excerpt(prefixes[0]));
   if (was_cut) leave_out_leaks(images, std::move(likenesses.features), split_of);
   return split_of;
 }
@@ -151,11 +151,12 @@ std::vector<int> assign_splits(const ImagePool& pool, const WantedSplits& wanted
 }  // namespace
 
 std::array<double, 3> parse_ratio(std::string_view text) {
-  const std::vector<std::string_view> fields = fields_of(text, ":");
+  const std::vector<std::string_view> fields = formats::fields_of(text, ":");
   std::array<double, 3> ratio{};
-  for (std::size_t i = 0; i < ratio.size() && i < fields.size(); ++i) ratio[i] = decimal_number(fields[i]).value_or(-1);
+  for (std::size_t i = 0; i < ratio.size() && i < fields.size(); ++i)
+    ratio[i] = formats::decimal_number(fields[i]).value_or(-1);
   if (fields.size() < 2 || fields.size() > 3 || std::ranges::min(ratio) < 0)
-    reject("the ratio is {}; write it as 8:1:1, or as 8:2 for no test split", excerpt(text));
+    reject("the ratio is {}; write it as 8:1:1, or as 8:2 for no test split", formats::excerpt(text));
   return ratio;
 }
 
@@ -182,4 +183,4 @@ WrittenDataset split_dataset(const std::vector<fs::path>& sources, const fs::pat
   return writer.finish();
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -8,7 +8,7 @@
 
 #include "dataset/dataset_writer.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 struct SplitOptions {
   std::array<double, 3> ratio{8, 1, 1};  ///< Train, val and test, in any unit. A share of 0 gives no split.
@@ -28,4 +28,4 @@ std::array<double, 3> parse_ratio(std::string_view text);
 /// left out.
 WrittenDataset split_dataset(const std::vector<fs::path>& sources, const fs::path& out, const SplitOptions& options);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -8,7 +8,7 @@
 #include "formats/tokens.hpp"
 #include "image/image.hpp"
 
-namespace floret {
+namespace floret::dataset {
 namespace {
 
 /// From images/train, the data set's folder is two levels up; one more allows for a folder of batches.
@@ -16,8 +16,9 @@ constexpr int most_levels_up = 3;
 
 /// False for a split that is absent or an empty folder. A split that is only partly found exists, and is an error.
 bool split_exists(const SplitSources& sources) {
-  return std::ranges::any_of(sources.places,
-                             [](const fs::path& place) { return !is_folder(place) || !list_files(place).empty(); });
+  return std::ranges::any_of(sources.places, [](const fs::path& place) {
+    return !formats::is_folder(place) || !formats::list_files(place).empty();
+  });
 }
 
 /// Whether the only fault is that the file has names and no key for a split.
@@ -36,20 +37,20 @@ bool speaks_of(const Descriptor& descriptor, const fs::path& folder) {
   for (const auto& entry : descriptor.splits) {
     for (const fs::path& place : entry.second.places) {
       const fs::path real = fs::weakly_canonical(place);
-      if (lies_in(real, folder) || lies_in(folder, real)) return true;
+      if (formats::lies_in(real, folder) || formats::lies_in(folder, real)) return true;
     }
   }
   return false;
 }
 
 bool is_layout_folder(const fs::path& folder) {
-  const std::string name = ascii_lower(folder.filename().string());
+  const std::string name = formats::ascii_lower(folder.filename().string());
   return name == "images" || name == "jpegimages" || !split_called(name).empty();
 }
 
 std::optional<fs::path> class_list_in(const fs::path& folder) {
   for (const char* name : {"classes.txt", "labels/classes.txt", "obj.names"})
-    if (is_present(folder / name)) return folder / name;
+    if (formats::is_present(folder / name)) return folder / name;
   return {};
 }
 
@@ -61,7 +62,7 @@ void inherit_class_names(Descriptor& part) {
   for (int level = 0; level < most_levels_up; ++level) {
     within_layout = within_layout && is_layout_folder(folder);
     folder = folder.parent_path();
-    if (within_layout || is_present(folder / "data.yaml")) {
+    if (within_layout || formats::is_present(folder / "data.yaml")) {
       const Descriptor whole = read_descriptor(within_layout ? folder : folder / "data.yaml");
       if (!whole.names.empty() && (within_layout || speaks_of(whole, part.folder))) {
         log_info(fmt::format("{} takes its class names from {}", part.origin.string(), whole.origin.string()));
@@ -80,10 +81,10 @@ void inherit_class_names(Descriptor& part) {
 
 void take_images_beside(Descriptor& descriptor) {
   const fs::path images = descriptor.folder / "images";
-  const bool has_images_folder = is_folder(images) && !list_images(images).empty();
+  const bool has_images_folder = formats::is_folder(images) && !image::list_images(images).empty();
   const fs::path place = has_images_folder ? images : descriptor.folder;
   // With no images here either, the list of the places that were tried says more.
-  if (!has_images_folder && list_images(place).empty()) return;
+  if (!has_images_folder && image::list_images(place).empty()) return;
   log_info(fmt::format("the splits of {} do not exist yet, so the images in {} are taken", descriptor.origin.string(),
                        place.string()));
   descriptor.splits = {{"train", {.places = {place}}}};
@@ -107,8 +108,8 @@ Descriptor describe_split_source(const fs::path& path) {
     take_images_beside(descriptor);
   else
     drop_absent_splits(descriptor);
-  if (is_folder(descriptor.origin) && descriptor.problems.errors() == 0) inherit_class_names(descriptor);
+  if (formats::is_folder(descriptor.origin) && descriptor.problems.errors() == 0) inherit_class_names(descriptor);
   return descriptor;
 }
 
-}  // namespace floret
+}  // namespace floret::dataset

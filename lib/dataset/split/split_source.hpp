@@ -2,7 +2,7 @@
 
 #include "dataset/descriptor.hpp"
 
-namespace floret {
+namespace floret::dataset {
 
 /// read_descriptor for a data set that is about to be split.
 ///
@@ -10,4 +10,4 @@ namespace floret {
 /// the file are taken. A folder inside a data set, such as its images, gets the class names of that set.
 Descriptor describe_split_source(const fs::path& path);
 
-}  // namespace floret
+}  // namespace floret::dataset

@@ -6,7 +6,7 @@
 #include "device/cuda.hpp"
 #include "kernels/cuda/kernel_list.hpp"
 
-namespace floret::cuda {
+namespace floret::device::cuda {
 namespace {
 
 [[noreturn]] void refuse() { throw std::logic_error("this floret was built without CUDA"); }
@@ -26,17 +26,21 @@ std::unique_ptr<MemoryPool> make_pool(c10::Device /*device*/) { refuse(); }
 void begin_capture(c10::Stream /*stream*/) { refuse(); }
 std::unique_ptr<Graph> end_capture(c10::Stream /*stream*/) { refuse(); }
 
+}  // namespace floret::device::cuda
+
+namespace floret::kernels::cuda {
+
 template <class Kernel>
 void for_each_item(std::int64_t /*count*/, const Kernel& /*kernel*/) {
-  refuse();
+  device::cuda::refuse();
 }
 
 template <class Kernel>
 void for_each_block(std::int64_t /*count*/, const Kernel& /*kernel*/) {
-  refuse();
+  device::cuda::refuse();
 }
 
 FLORET_KERNELS
 FLORET_UNFUSED_KERNELS
 
-}  // namespace floret::cuda
+}  // namespace floret::kernels::cuda

@@ -15,7 +15,7 @@
 #include "device/cuda.hpp"
 #include "kernels/cuda/launchers.hpp"
 
-namespace floret::cuda {
+namespace floret::device::cuda {
 namespace {
 
 namespace allocator = c10::cuda::CUDACachingAllocator;
@@ -115,8 +115,6 @@ c10::Stream new_stream(c10::Device device) {
   return c10::cuda::getStreamFromExternal(stream, device.index()).unwrap();
 }
 
-void* current_stream() { return c10::cuda::getCurrentCUDAStream().stream(); }
-
 std::unique_ptr<MemoryPool> make_pool(c10::Device device) { return std::make_unique<PrivatePool>(device.index()); }
 
 void begin_capture(c10::Stream stream) {
@@ -131,4 +129,10 @@ std::unique_ptr<Graph> end_capture(c10::Stream stream) {
   return std::make_unique<ExecutableGraph>(graph);
 }
 
-}  // namespace floret::cuda
+}  // namespace floret::device::cuda
+
+namespace floret::kernels::cuda {
+
+void* current_stream() { return c10::cuda::getCurrentCUDAStream().stream(); }
+
+}  // namespace floret::kernels::cuda

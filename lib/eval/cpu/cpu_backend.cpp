@@ -4,7 +4,7 @@
 #include "eval/cpu/sparse_branch.hpp"
 #include "plan/passes.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 namespace {
 
 class CpuBackend : public HostBackend {
@@ -68,7 +68,7 @@ class CpuBackend : public HostBackend {
 
   ops::RecordedPlan plan_;
   const nn::Head& head_;
-  ops::CellGrid grid_;
+  kernels::CellGrid grid_;
   Tensor priors_;
   LoweredPlan lowered_;
   std::vector<SparseBranch> box_branches_;
@@ -81,4 +81,4 @@ std::unique_ptr<Backend> make_backend(ops::RecordedPlan plan, const nn::Head& he
   return std::make_unique<CpuBackend>(std::move(plan), head, type, int8_ranges);
 }
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

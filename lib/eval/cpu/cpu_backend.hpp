@@ -6,7 +6,7 @@
 #include "nn/weights.hpp"
 #include "ops/recorded_plan.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 #ifdef FLORET_ONEDNN
 inline constexpr bool is_built = true;
@@ -22,4 +22,4 @@ bool supports(at::ScalarType type);
 std::unique_ptr<Backend> make_backend(ops::RecordedPlan plan, const nn::Head& head, at::ScalarType type,
                                       const nn::ActivationRanges& int8_ranges);
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

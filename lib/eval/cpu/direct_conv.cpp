@@ -6,7 +6,7 @@
 #include "eval/cpu/quantised_weights.hpp"
 #include "ops/ops.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 namespace {
 
 class DirectConv {
@@ -122,4 +122,4 @@ Kernel make_direct_conv(const plan::Node& conv, const std::vector<MapView>& maps
   return DirectConv(conv, maps, input_channels);
 }
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

@@ -6,7 +6,7 @@
 
 #include "eval/cpu/primitives.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 #ifdef __x86_64__
 inline constexpr bool has_direct_conv = true;
@@ -19,4 +19,4 @@ inline constexpr bool has_direct_conv = false;
 Kernel make_direct_conv(const plan::Node& conv, const std::vector<MapView>& maps,
                         const std::vector<Quantisation>& input_channels);
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

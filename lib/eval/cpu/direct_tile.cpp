@@ -6,7 +6,7 @@
 
 #define FLORET_AVX512 [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,avx512bf16,fma")]]
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 namespace {
 
 // Where an intrinsic has a zero-masked form it is used, since GCC warns about the undefined source of the plain one.
@@ -156,4 +156,4 @@ void copy_pixels(const std::byte* from, std::int64_t pitch, std::byte* to, std::
     copy_runs(from, pitch, to, bytes, count);
 }
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

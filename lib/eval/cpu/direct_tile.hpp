@@ -4,7 +4,7 @@
 
 #include "eval/cpu/map_view.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 /// The most pixels of a row that are computed together. Rows that are narrower are read beyond their end.
 inline constexpr int widest_tile = 10;
@@ -27,4 +27,4 @@ void convolve_rows(const ConvRows& rows, bool is_int8, int vectors);
 /// Packs `count` pixels of `bytes` that lie `pitch` apart.
 void copy_pixels(const std::byte* from, std::int64_t pitch, std::byte* to, std::int64_t bytes, int count);
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

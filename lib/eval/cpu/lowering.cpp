@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "eval/plan_executor.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 namespace {
 
 using plan::Node;
@@ -197,4 +197,4 @@ LoweredPlan lower(const ops::RecordedPlan& plan, at::ScalarType type, const nn::
   return Lowering(plan, type, int8_ranges).run();
 }
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

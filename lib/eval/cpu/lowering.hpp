@@ -3,7 +3,7 @@
 #include "eval/cpu/program.hpp"
 #include "nn/weights.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 struct LoweredPlan {
   Program program;
@@ -15,4 +15,4 @@ struct LoweredPlan {
 /// Floating-point maps have the given type; logits are fp32. The program refers to `plan`, which must be loaded.
 LoweredPlan lower(const ops::RecordedPlan& plan, at::ScalarType type, const nn::ActivationRanges& int8_ranges);
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

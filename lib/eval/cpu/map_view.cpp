@@ -2,14 +2,14 @@
 
 #include "ops/launch.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 namespace {
 
 float real_value(std::uint8_t byte, Quantisation q) { return q.scale * static_cast<float>(byte - q.zero); }
 
 template <class T>
 float real_value(T value, Quantisation /*unused*/) {
-  return widened(value);
+  return kernels::widened(value);
 }
 
 void store_value(std::uint8_t& place, float value, Quantisation q) {
@@ -18,13 +18,13 @@ void store_value(std::uint8_t& place, float value, Quantisation q) {
 
 template <class T>
 void store_value(T& place, float value, Quantisation /*unused*/) {
-  put(place, value);
+  kernels::put(place, value);
 }
 
 template <class Work>
 void with_stored_type(const MapView& map, const Work& work) {
   if (map.type == at::kByte) return work(std::uint8_t{});
-  if (map.type == at::kBFloat16) return work(Bf16{});
+  if (map.type == at::kBFloat16) return work(kernels::Bf16{});
   work(float{});
 }
 
@@ -92,4 +92,4 @@ void copy_map(const MapView& from, const MapView& to) {
 
 void upsample_map(const MapView& from, const MapView& to) { copy_enlarged(from, to, 1); }
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

@@ -4,7 +4,7 @@
 
 #include "device/runtime.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 /// What a stored byte stands for: scale · (byte − zero).
 struct Quantisation {
@@ -36,4 +36,4 @@ void copy_map(const MapView& from, const MapView& to);
 /// Doubles each side, within one type.
 void upsample_map(const MapView& from, const MapView& to);
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

@@ -6,7 +6,7 @@
 #include "eval/cpu/direct_conv.hpp"
 #include "eval/cpu/quantised_weights.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 namespace {
 
 using dnnl::memory;
@@ -184,4 +184,4 @@ Kernel make_max_pool(int radius, const MapView& dense) {
                    {}, {DNNL_ARG_SRC, DNNL_ARG_DST});
 }
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

@@ -5,7 +5,7 @@
 #include "eval/cpu/map_view.hpp"
 #include "ops/recorded_plan.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 /// Takes maps of the layouts that it was made for: the inputs, then the output.
 using Kernel = std::function<void(const std::vector<MapView>&)>;
@@ -22,4 +22,4 @@ Kernel make_conv(const plan::Node& conv, const std::vector<MapView>& maps,
 
 Kernel make_max_pool(int radius, const MapView& dense);
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

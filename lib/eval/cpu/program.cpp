@@ -1,6 +1,6 @@
 #include "eval/cpu/program.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 Place Place::channels(int from, int count, Quantisation quantisation) const {
   Place part = *this;
@@ -60,4 +60,4 @@ void Program::run() const {
   for (const Step& step : steps_) step.kernel(step.views);
 }
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

@@ -2,7 +2,7 @@
 
 #include "eval/cpu/primitives.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 /// A map in one of a program's buffers, before those have addresses.
 struct Place {
@@ -44,4 +44,4 @@ class Program {
   Tensor memory_;
 };
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

@@ -1,6 +1,6 @@
 #include "eval/cpu/quantised_weights.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 QuantisedWeights quantised(const plan::Node& conv, const std::vector<Quantisation>& channels, int limit) {
   const Tensor floats = ops::tensors_of(conv).weight;
@@ -17,4 +17,4 @@ QuantisedWeights quantised(const plan::Node& conv, const std::vector<Quantisatio
   return {levels.to(at::kChar), steps, (levels * at::tensor(zeros).view({-1, 1, 1})).sum({1, 2, 3}) * steps};
 }
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

@@ -3,7 +3,7 @@
 #include "eval/cpu/map_view.hpp"
 #include "ops/recorded_plan.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 /// An output channel is `steps` · Σ `levels` · byte − `offset`, before its bias.
 struct QuantisedWeights {
@@ -15,4 +15,4 @@ struct QuantisedWeights {
 /// −`limit` to `limit`.
 QuantisedWeights quantised(const plan::Node& conv, const std::vector<Quantisation>& channels, int limit);
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

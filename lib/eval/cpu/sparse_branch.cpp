@@ -1,6 +1,6 @@
 #include "eval/cpu/sparse_branch.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 SparseBranch::SparseBranch(const std::vector<plan::Node>& convs, const MapView& input) : input_(input) {
   for (const plan::Node& conv : convs) {
@@ -73,4 +73,4 @@ Tensor SparseBranch::run(const std::vector<int>& cells) {
   return at::from_blob(stages_.back().rows.data(), {std::ssize(cells), stages_.back().block.channels});
 }
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

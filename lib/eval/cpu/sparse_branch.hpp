@@ -2,7 +2,7 @@
 
 #include "eval/cpu/primitives.hpp"
 
-namespace floret::cpu {
+namespace floret::eval::cpu {
 
 /// A run of stride-1 convolutions, evaluated only where some cells' results need it. Each position is computed once, so
 /// even with every cell asked for it does no more arithmetic than the dense form.
@@ -36,4 +36,4 @@ class SparseBranch {
   std::vector<std::byte> patches_;
 };
 
-}  // namespace floret::cpu
+}  // namespace floret::eval::cpu

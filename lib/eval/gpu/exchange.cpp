@@ -3,7 +3,7 @@
 #include "kernels/input.hpp"
 #include "ops/visits.hpp"
 
-namespace floret::gpu {
+namespace floret::eval::gpu {
 namespace {
 
 /// In inputs. The host shrinks a larger image, which reads fewer of its pixels than copying it would.
@@ -16,11 +16,11 @@ bool is_shrunk_on_host(const FittedImage& fitted) {
 }
 
 /// Into a request on either side.
-ops::ImageFit* fits_in(const Tensor& request) {
-  return reinterpret_cast<ops::ImageFit*>(ops::elements<ops::DetectionLimits>(request) + 1);
+kernels::ImageFit* fits_in(const Tensor& request) {
+  return reinterpret_cast<kernels::ImageFit*>(ops::elements<kernels::DetectionLimits>(request) + 1);
 }
 
-ops::AxisFit axis_fit(int source_length, int start, int length) {
+kernels::AxisFit axis_fit(int source_length, int start, int length) {
   return {source_length, start, length, 1 / (static_cast<double>(length) / source_length)};
 }
 
@@ -38,7 +38,7 @@ int Exchange::room_needed(std::span<const FittedImage> images) {
 Exchange::Exchange(int batch, cv::Size input, int room, int most_boxes, at::Device device)
     : batch_(batch),
       input_(input),
-      header_bytes_(sizeof(ops::DetectionLimits) + batch * sizeof(ops::ImageFit)),
+      header_bytes_(sizeof(kernels::DetectionLimits) + batch * sizeof(kernels::ImageFit)),
       image_bytes_(std::int64_t{3} * room * input.area()),
       downloaded_boxes_(std::min(most_boxes, most_downloaded_boxes)),
       request_(pinned_bytes(header_bytes_ + batch * image_bytes_)),
@@ -47,15 +47,16 @@ Exchange::Exchange(int batch, cv::Size input, int room, int most_boxes, at::Devi
       device_result_(ops::room_for<std::uint8_t>(result_bytes(most_boxes), device)) {}
 
 std::int64_t Exchange::result_bytes(std::int64_t boxes) const {
-  return batch_ * (sizeof(ops::ImageCounts) + boxes * sizeof(Detection));
+  return batch_ * (sizeof(kernels::ImageCounts) + boxes * sizeof(Detection));
 }
 
-void Exchange::write(std::span<const FittedImage> images, const NmsOptions& nms) {
-  *ops::elements<ops::DetectionLimits>(request_) = {nms.iou, static_cast<float>(nms.confidence), nms.max_detections,
-                                                    nms.agnostic};
+void Exchange::write(std::span<const FittedImage> images, const runtime::NmsOptions& nms) {
+  *ops::elements<kernels::DetectionLimits>(request_) = {nms.iou, static_cast<float>(nms.confidence), nms.max_detections,
+                                                        nms.agnostic};
   each_image(images.size(), [&](std::size_t i) {
     const cv::Rect content = images[i].fit.content;
-    const cv::Mat image = is_shrunk_on_host(images[i]) ? resized(images[i].image, content.size()) : images[i].image;
+    const cv::Mat image =
+        is_shrunk_on_host(images[i]) ? image::resized(images[i].image, content.size()) : images[i].image;
     const std::int64_t first_byte = header_bytes_ + i * image_bytes_;
     image.copyTo(cv::Mat(image.size(), CV_8UC3, request_.data_ptr<std::uint8_t>() + first_byte));
     fits_in(request_)[i] = {axis_fit(image.cols, content.x, content.width),
@@ -66,14 +67,14 @@ void Exchange::write(std::span<const FittedImage> images, const NmsOptions& nms)
 Tensor Exchange::upload(at::ScalarType type, bool padded) const {
   device_request_.copy_(request_, /*non_blocking=*/true);
   device_result_.narrow(0, 0, result_bytes(0)).zero_();
-  const int channels = padded ? ops::padded_input_channels : 3;
+  const int channels = padded ? kernels::padded_input_channels : 3;
   Tensor input = ops::empty_map({batch_, channels, input_.height, input_.width}, device_request_.options().dtype(type));
   ops::with_element_type(type, [&]<class T>(T) {
-    const ops::LetterboxPixels<T> kernel{fits_in(device_request_),
-                                         ops::elements<std::uint8_t>(device_request_),
-                                         input_.width,
-                                         input_.height,
-                                         {ops::elements<T>(input), padded}};
+    const kernels::LetterboxPixels<T> kernel{fits_in(device_request_),
+                                             ops::elements<std::uint8_t>(device_request_),
+                                             input_.width,
+                                             input_.height,
+                                             {ops::elements<T>(input), padded}};
     ops::launch_on_gpu(input.device(), input.numel() / channels, kernel);
   });
   return input;
@@ -81,25 +82,27 @@ Tensor Exchange::upload(at::ScalarType type, bool padded) const {
 
 void Exchange::download() const { result_.copy_(device_result_.narrow(0, 0, result_.numel()), /*non_blocking=*/true); }
 
-const ops::DetectionLimits* Exchange::limits() const { return ops::elements<ops::DetectionLimits>(device_request_); }
+const kernels::DetectionLimits* Exchange::limits() const {
+  return ops::elements<kernels::DetectionLimits>(device_request_);
+}
 
-ops::ImageCounts* Exchange::counts() const { return ops::elements<ops::ImageCounts>(device_result_); }
+kernels::ImageCounts* Exchange::counts() const { return ops::elements<kernels::ImageCounts>(device_result_); }
 
 Detection* Exchange::boxes() const { return reinterpret_cast<Detection*>(counts() + batch_); }
 
-std::span<const ops::ImageCounts> Exchange::downloaded_counts() const {
-  return {ops::elements<ops::ImageCounts>(result_), static_cast<std::size_t>(batch_)};
+std::span<const kernels::ImageCounts> Exchange::downloaded_counts() const {
+  return {ops::elements<kernels::ImageCounts>(result_), static_cast<std::size_t>(batch_)};
 }
 
 std::vector<std::vector<Detection>> Exchange::read() const {
-  const std::span<const ops::ImageCounts> found = downloaded_counts();
-  const int most = std::ranges::max_element(found, {}, &ops::ImageCounts::detections)->detections;
+  const std::span<const kernels::ImageCounts> found = downloaded_counts();
+  const int most = std::ranges::max_element(found, {}, &kernels::ImageCounts::detections)->detections;
   const Tensor result = most <= downloaded_boxes_ ? result_ : device_result_.narrow(0, 0, result_bytes(most)).cpu();
-  const auto* rows = reinterpret_cast<const Detection*>(ops::elements<ops::ImageCounts>(result) + batch_);
+  const auto* rows = reinterpret_cast<const Detection*>(ops::elements<kernels::ImageCounts>(result) + batch_);
   std::vector<std::vector<Detection>> detections(batch_);
   for (int image = 0; image < batch_; ++image)
     for (int i = 0; i < found[image].detections; ++i) detections[image].push_back(rows[i * batch_ + image]);
   return detections;
 }
 
-}  // namespace floret::gpu
+}  // namespace floret::eval::gpu

@@ -3,7 +3,7 @@
 #include "eval/backend.hpp"
 #include "kernels/candidates.hpp"
 
-namespace floret::gpu {
+namespace floret::eval::gpu {
 
 /// The memory through which a batch's images go to a GPU in one copy, and its boxes come back in another.
 class Exchange {
@@ -16,7 +16,7 @@ class Exchange {
   Exchange(int batch, cv::Size input, int room, int most_boxes, at::Device device);
 
   /// On the host, while the GPU is not using it.
-  void write(std::span<const FittedImage> images, const NmsOptions& nms);
+  void write(std::span<const FittedImage> images, const runtime::NmsOptions& nms);
 
   // These launch work on the current stream.
 
@@ -26,14 +26,14 @@ class Exchange {
 
   // Addresses on the device.
 
-  const ops::DetectionLimits* limits() const;
-  ops::ImageCounts* counts() const;
+  const kernels::DetectionLimits* limits() const;
+  kernels::ImageCounts* counts() const;
   /// [most_boxes, batch]
   Detection* boxes() const;
 
   // On the host, once the download is over.
 
-  std::span<const ops::ImageCounts> downloaded_counts() const;
+  std::span<const kernels::ImageCounts> downloaded_counts() const;
   /// An image with very many boxes takes a second copy.
   std::vector<std::vector<Detection>> read() const;
 
@@ -48,4 +48,4 @@ class Exchange {
   Tensor result_, device_result_;    ///< Each image's counts, then the boxes
 };
 
-}  // namespace floret::gpu
+}  // namespace floret::eval::gpu

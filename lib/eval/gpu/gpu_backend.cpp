@@ -4,19 +4,20 @@
 #include "eval/gpu/head_run.hpp"
 #include "eval/gpu/plan_runner.hpp"
 
-namespace floret::gpu {
+namespace floret::eval::gpu {
 namespace {
 
 class GpuBackend : public Backend {
  public:
-  GpuBackend(ops::RecordedPlan plan, const nn::Head& head, const Runtime& runtime)
+  GpuBackend(ops::RecordedPlan plan, const nn::Head& head, const device::Runtime& runtime)
       : plan_(std::move(plan)),
         runtime_(runtime),
         pads_input_(prepare_weights(plan_, runtime)),
         head_(plan_, head, runtime),
         replayer_(runtime) {}
 
-  std::vector<std::vector<Detection>> detect(std::span<const FittedImage> images, const NmsOptions& nms) override {
+  std::vector<std::vector<Detection>> detect(std::span<const FittedImage> images,
+                                             const runtime::NmsOptions& nms) override {
     const int batch = static_cast<int>(images.size());
     const int room = Exchange::room_needed(images);
     const int most_boxes = head_.most_ranked(nms.every_class);
@@ -29,7 +30,7 @@ class GpuBackend : public Backend {
     // Returns whether the batch needs the dense form.
     const auto run = [&](bool dense) {
       replayer_.run({batch, room, nms.every_class, dense}, [&] { launch_all(exchange, nms.every_class, dense); });
-      current_stream(runtime_.device).synchronize();
+      device::current_stream(runtime_.device).synchronize();
       return std::ranges::any_of(exchange.downloaded_counts(),
                                  [&](const auto& counts) { return head_.overflows(counts); });
     };
@@ -50,18 +51,18 @@ class GpuBackend : public Backend {
   }
 
   ops::RecordedPlan plan_;
-  Runtime runtime_;
+  device::Runtime runtime_;
   bool pads_input_;
   HeadPlan head_;
-  std::map<Replayer::Key, Exchange> exchanges_;
-  Replayer replayer_;
+  std::map<device::Replayer::Key, Exchange> exchanges_;
+  device::Replayer replayer_;
   bool was_crowded_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(ops::RecordedPlan plan, const nn::Head& head, const Runtime& runtime) {
+std::unique_ptr<Backend> make_backend(ops::RecordedPlan plan, const nn::Head& head, const device::Runtime& runtime) {
   return std::make_unique<GpuBackend>(std::move(plan), head, runtime);
 }
 
-}  // namespace floret::gpu
+}  // namespace floret::eval::gpu

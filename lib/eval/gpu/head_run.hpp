@@ -4,27 +4,27 @@
 #include "eval/gpu/exchange.hpp"
 #include "ops/recorded_plan.hpp"
 
-namespace floret::gpu {
+namespace floret::eval::gpu {
 
 /// A head's convolutions, taken out of a plan, and what decoding them needs.
 struct HeadPlan {
   /// Takes each output's own run of convolutions out of a prepared plan, which must outlive this. If the runtime has
   /// graphs, the box maps of fine levels are computed only at the cells that pass.
-  HeadPlan(ops::RecordedPlan& prepared, const nn::Head& head, const Runtime& runtime);
+  HeadPlan(ops::RecordedPlan& prepared, const nn::Head& head, const device::Runtime& runtime);
 
   int classes() const { return layout.row_length - layout.first_class; }
   /// How many candidates an image can have.
   int capacity(bool every_class) const {
     return grid.cell_count * layout.predictions_per_cell * (every_class ? classes() : 1);
   }
-  int most_ranked(bool every_class) const { return std::min(capacity(every_class), max_candidates); }
+  int most_ranked(bool every_class) const { return std::min(capacity(every_class), runtime::max_candidates); }
   /// Whether more cells passed than boxes on demand have room for.
-  bool overflows(const ops::ImageCounts& counts) const;
+  bool overflows(const kernels::ImageCounts& counts) const;
 
   Tensor run_branch(std::size_t output, Tensor map) const;
 
   const ops::RecordedPlan& recorded;
-  ops::CellGrid grid;
+  kernels::CellGrid grid;
   plan::HeadLayout layout;
   Anchors anchor_sizes;                           ///< In cells; empty if the head has no anchor boxes
   std::vector<std::vector<plan::Node>> branches;  ///< In the order of the plan's outputs
@@ -60,10 +60,10 @@ class HeadRun {
   void list_cells(int level);
   Tensor boxes_on_demand(int level) const;
   bool is_on_demand(int level) const { return head_.slots[level] > 0 && !dense_; }
-  ops::CandidateKeys candidates() const;
+  kernels::CandidateKeys candidates() const;
 
   template <class T>
-  ops::LevelLogits<T> logits_of(int level) const;
+  kernels::LevelLogits<T> logits_of(int level) const;
 
   const HeadPlan& head_;
   const Exchange& exchange_;
@@ -76,4 +76,4 @@ class HeadRun {
   std::vector<c10::Stream> forks_;
 };
 
-}  // namespace floret::gpu
+}  // namespace floret::eval::gpu

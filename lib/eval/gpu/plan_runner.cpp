@@ -7,7 +7,7 @@
 #include "kernels/scatter.hpp"
 #include "ops/visits.hpp"
 
-namespace floret::gpu {
+namespace floret::eval::gpu {
 namespace {
 
 using plan::Node;
@@ -21,7 +21,7 @@ struct Target {
 
 template <class T, class Source>
 void scatter(at::IntArrayRef shape, const Source& source, const std::vector<Target>& targets) {
-  ops::Scatter<T, Source> visit{source, {}};
+  kernels::Scatter<T, Source> visit{source, {}};
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const auto& [map, first] = targets[i];
     visit.destinations[i] = {ops::map_of<T>(map), first, first + static_cast<int>(map.size(1))};
@@ -37,10 +37,10 @@ Tensor bare_conv(const ops::RecordedPlan& plan, const Node& conv, const Tensor& 
 
 void finish_conv(const ops::RecordedPlan& plan, const Node& conv, const Tensor& y, const Tensor& residual,
                  const std::vector<Target>& targets) {
-  const ops::ChannelTable bias = ops::table_of(plan.loaded_for(conv).bias);
+  const kernels::ChannelTable bias = ops::table_of(plan.loaded_for(conv).bias);
   ops::with_element_type(y, [&]<class T>(T) {
-    const ops::Map<T> added = residual.defined() ? ops::map_of<T>(residual) : ops::Map<T>{};
-    scatter<T>(y.sizes(), ops::FinishedConv<T>{ops::map_of<T>(y), added, bias, conv.activation}, targets);
+    const kernels::Map<T> added = residual.defined() ? ops::map_of<T>(residual) : kernels::Map<T>{};
+    scatter<T>(y.sizes(), kernels::FinishedConv<T>{ops::map_of<T>(y), added, bias, conv.activation}, targets);
   });
 }
 
@@ -91,9 +91,9 @@ class PlanRun {
     const std::vector<Target> targets = targets_for(node.outputs[0], {});
     ops::with_element_type(x, [&]<class T>(T) {
       if (node.op == Op::upsample)
-        scatter<T>(shape, ops::Upsampled<T>{ops::map_of<T>(x), int(x.size(3))}, targets);
+        scatter<T>(shape, kernels::Upsampled<T>{ops::map_of<T>(x), int(x.size(3))}, targets);
       else
-        scatter<T>(shape, ops::Pooled<T>{ops::map_of<T>(x), ops::shape_of(shape), node.radius}, targets);
+        scatter<T>(shape, kernels::Pooled<T>{ops::map_of<T>(x), ops::shape_of(shape), node.radius}, targets);
     });
   }
 
@@ -120,13 +120,13 @@ class PlanRun {
   /// Where a kernel should write `value` for all its readers. `own` is a map that it may write to, if there is one.
   std::vector<Target> targets_for(int value, const Tensor& own) {
     std::vector<Target> targets;
-    const bool by_runs = plan_.channels(value) % ops::run_length == 0;
+    const bool by_runs = plan_.channels(value) % kernels::run_length == 0;
     bool needs_whole = wants_own_map(value);
     for (const Node* reader : plan_.readers(value)) {
       if (reader->op != Op::slice) continue;
       const int slice = reader->outputs[0];
       const bool is_aligned =
-          reader->first_channel % ops::run_length == 0 && plan_.channels(slice) % ops::run_length == 0;
+          reader->first_channel % kernels::run_length == 0 && plan_.channels(slice) % kernels::run_length == 0;
       if (!by_runs || is_aligned) add_targets(slice, reader->first_channel, targets);
       needs_whole |= !values_[slice].defined();
     }
@@ -139,7 +139,7 @@ class PlanRun {
   }
 
   /// One is kept for the whole result.
-  static bool has_room(const std::vector<Target>& targets) { return targets.size() + 1 < ops::most_destinations; }
+  static bool has_room(const std::vector<Target>& targets) { return targets.size() + 1 < kernels::most_destinations; }
 
   void add_targets(int slice, int first, std::vector<Target>& targets) {
     add_places(slice, first, targets);
@@ -185,7 +185,7 @@ class PlanRun {
 
 }  // namespace
 
-bool prepare_weights(ops::RecordedPlan& plan, const Runtime& runtime) {
+bool prepare_weights(ops::RecordedPlan& plan, const device::Runtime& runtime) {
   plan.load(runtime.device, runtime.type);
   const auto takes_padding = [](const Node* reader) {
     return reader->op == Op::conv && reader->inputs.size() == 1 && reader->geometry.groups == 1;
@@ -193,7 +193,7 @@ bool prepare_weights(ops::RecordedPlan& plan, const Runtime& runtime) {
   if (!std::ranges::all_of(plan.readers(0), takes_padding)) return false;
   for (const Node* conv : plan.readers(0)) {
     Tensor& weight = plan.loaded.at(conv->outputs[0]).weight;
-    weight = ops::padded_to_input(weight, ops::padded_input_channels);
+    weight = ops::padded_to_input(weight, kernels::padded_input_channels);
   }
   return true;
 }
@@ -209,4 +209,4 @@ void run_plan(const ops::RecordedPlan& plan, const Tensor& input,
   PlanRun(plan, input).run(on_output);
 }
 
-}  // namespace floret::gpu
+}  // namespace floret::eval::gpu

@@ -2,10 +2,10 @@
 
 #include "ops/recorded_plan.hpp"
 
-namespace floret::gpu {
+namespace floret::eval::gpu {
 
 /// Loads the plan's weights for the runtime's maps. Returns whether the plan then takes a padded input.
-bool prepare_weights(ops::RecordedPlan& plan, const Runtime& runtime);
+bool prepare_weights(ops::RecordedPlan& plan, const device::Runtime& runtime);
 
 /// One convolution of a prepared plan, without a residual, in two launches.
 Tensor run_conv(const ops::RecordedPlan& plan, const plan::Node& conv, const Tensor& x, int padding);
@@ -15,4 +15,4 @@ Tensor run_conv(const ops::RecordedPlan& plan, const plan::Node& conv, const Ten
 void run_plan(const ops::RecordedPlan& plan, const Tensor& input,
               const std::function<void(int, const Tensor&)>& on_output);
 
-}  // namespace floret::gpu
+}  // namespace floret::eval::gpu

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "image/letterbox.hpp"
 
-namespace floret::onnx {
+namespace floret::exporting::onnx {
 namespace {
 
 [[noreturn]] void refuse_free_size() {
@@ -23,7 +23,7 @@ Monomial fitted(double at_first, double at_second) {
   for (const int row_power : {0, 1, -1}) {
     for (const int column_power : {0, 1, -1}) {
       const auto at = [&](cv::Size size) {
-        const cv::Size cells = size / input_multiple;
+        const cv::Size cells = size / image::input_multiple;
         return std::pow(cells.height, row_power) * std::pow(cells.width, column_power);
       };
       const double factor = at_first / at(probe_sizes[0]);
@@ -39,7 +39,7 @@ class SizeFormulas {
  public:
   explicit SizeFormulas(const std::string& input) : graph_("size_") {
     const std::string shape = graph_.add("Shape", {input});
-    const std::string cells = graph_.add("Div", {shape, graph_.ints({input_multiple})});
+    const std::string cells = graph_.add("Div", {shape, graph_.ints({image::input_multiple})});
     rows_ = graph_.add("Gather", {cells, graph_.ints({2})});
     columns_ = graph_.add("Gather", {cells, graph_.ints({3})});
   }
@@ -93,4 +93,4 @@ void free_input_size(Graph& graph, const Graph& other, const std::string& input)
   graph.prepend(formulas.graph());
 }
 
-}  // namespace floret::onnx
+}  // namespace floret::exporting::onnx

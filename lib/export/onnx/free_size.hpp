@@ -4,7 +4,7 @@
 
 #include "export/onnx/graph.hpp"
 
-namespace floret::onnx {
+namespace floret::exporting::onnx {
 
 /// Sides of 5 by 7 and of 11 by 13 coarsest cells. Being primes, they show which sides a number is a product of.
 inline const std::array<cv::Size, 2> probe_sizes{{{5 * 32, 7 * 32}, {11 * 32, 13 * 32}}};
@@ -14,4 +14,4 @@ inline const std::array<cv::Size, 2> probe_sizes{{{5 * 32, 7 * 32}, {11 * 32, 13
 /// Throws InputError if a module depends on the size in another way.
 void free_input_size(Graph& graph, const Graph& other, const std::string& input);
 
-}  // namespace floret::onnx
+}  // namespace floret::exporting::onnx

@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 
-namespace floret::onnx {
+namespace floret::exporting::onnx {
 namespace {
 
 using ::onnx::AttributeProto;
@@ -124,4 +124,4 @@ std::string Graph::serialise(const Port& input, const Port& output,
   return bytes;
 }
 
-}  // namespace floret::onnx
+}  // namespace floret::exporting::onnx

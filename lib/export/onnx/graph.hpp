@@ -9,7 +9,7 @@
 
 #include "device/runtime.hpp"
 
-namespace floret::onnx {
+namespace floret::exporting::onnx {
 
 using Ints = std::vector<std::int64_t>;
 using Attributes = std::map<std::string, std::variant<std::int64_t, float, std::string, Ints>>;
@@ -55,4 +55,4 @@ class Graph {
   std::vector<std::pair<std::string, Tensor>> constants_;
 };
 
-}  // namespace floret::onnx
+}  // namespace floret::exporting::onnx

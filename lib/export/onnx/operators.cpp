@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 
-namespace floret::onnx {
+namespace floret::exporting::onnx {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -264,4 +264,4 @@ Names translate(Graph& graph, const ops::RecordedPlan& plan, const plan::Node& n
   throw std::logic_error("the plan was not recorded for export");
 }
 
-}  // namespace floret::onnx
+}  // namespace floret::exporting::onnx

@@ -9,17 +9,17 @@
 #include "ops/recorder.hpp"
 #include "plan/passes.hpp"
 
-namespace floret::onnx {
+namespace floret::exporting::onnx {
 namespace {
 
 /// The head's priors from its maps' cell centres, so that they follow the input's size.
-Tensor traced_priors(const nn::Head& head, const ops::CellGrid& grid, const std::vector<Tensor>& maps) {
+Tensor traced_priors(const nn::Head& head, const kernels::CellGrid& grid, const std::vector<Tensor>& maps) {
   const Tensor fixed = head.priors(grid, at::kCPU);
   const std::int64_t anchors = fixed.size(0) / grid.cell_count;
   const Tensor into_first_columns = at::eye(2, fixed.size(1));
   std::vector<Tensor> parts;
   for (int l = 0; l < grid.level_count; ++l) {
-    const ops::CellGrid::Level& level = grid.levels[l];
+    const kernels::CellGrid::Level& level = grid.levels[l];
     const Tensor points = ops::to_nhwc(ops::cell_centres(maps[l])).reshape({-1, 2}).matmul(into_first_columns);
     for (int anchor = 0; anchor < anchors; ++anchor) {
       const Tensor stride_and_anchor = fixed[level.first * anchors + anchor * level.width * level.height].clone();
@@ -114,4 +114,4 @@ std::string serialise_model(const nn::Weights& weights, const ExportOptions& opt
   return graph.serialise(input, output, metadata_of(weights, *network, options));
 }
 
-}  // namespace floret::onnx
+}  // namespace floret::exporting::onnx

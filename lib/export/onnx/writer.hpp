@@ -4,7 +4,7 @@
 
 #include "nn/weights.hpp"
 
-namespace floret::onnx {
+namespace floret::exporting::onnx {
 
 #ifdef FLORET_ONNX
 inline constexpr bool is_built = true;
@@ -15,4 +15,4 @@ inline constexpr bool is_built = false;
 /// The bytes of an ONNX file. Defined only when `is_built`.
 std::string serialise_model(const nn::Weights& weights, const ExportOptions& options);
 
-}  // namespace floret::onnx
+}  // namespace floret::exporting::onnx

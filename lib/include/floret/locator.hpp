@@ -55,7 +55,9 @@ struct StereoFrame {
   cv::Mat depth_mm;  ///< Float, in place of the right eye.
 };
 
+namespace stereo {
 struct StereoCamera;
+}
 
 /// Turns boxes into positions. Several threads may share one.
 class Locator {
@@ -80,7 +82,7 @@ class Locator {
  private:
   friend class Scanner;
 
-  std::shared_ptr<const StereoCamera> camera_;
+  std::shared_ptr<const stereo::StereoCamera> camera_;
 };
 
 }  // namespace floret

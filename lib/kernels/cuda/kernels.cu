@@ -1,8 +1,8 @@
 #include "kernels/cuda/kernel_list.hpp"
 #include "kernels/cuda/launchers.cuh"
 
-namespace floret::cuda {
+namespace floret::kernels::cuda {
 
 FLORET_KERNELS
 
-}  // namespace floret::cuda
+}  // namespace floret::kernels::cuda

@@ -13,9 +13,9 @@
 #include "kernels/block.hpp"
 #include "kernels/cuda/launchers.hpp"
 
-namespace floret::cuda {
+namespace floret::kernels::cuda {
 
-/// The GPU's form of ops::SerialBlock, which describes each member.
+/// The GPU's form of SerialBlock, which describes each member.
 template <int threads>
 struct ThreadBlock {
   int index;
@@ -61,7 +61,7 @@ struct ThreadBlock {
   }
 
   __device__ __forceinline__ void sort_descending(std::uint64_t* keys, int count) const {
-    constexpr int each = ops::most_sorted_keys / threads;
+    constexpr int each = most_sorted_keys / threads;
     using Sort = cub::BlockMergeSort<std::uint64_t, threads, each>;
     __shared__ typename Sort::TempStorage storage;
     const int first = threadIdx.x * each;
@@ -111,4 +111,4 @@ void for_each_block(std::int64_t count, const Kernel& kernel) {
   check_launch();
 }
 
-}  // namespace floret::cuda
+}  // namespace floret::kernels::cuda

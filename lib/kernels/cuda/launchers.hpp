@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-namespace floret::cuda {
+namespace floret::kernels::cuda {
 
 /// The cudaStream_t on which LibTorch would launch now, on the current device.
 void* current_stream();
@@ -17,4 +17,4 @@ void for_each_item(std::int64_t count, const Kernel& kernel);
 template <class Kernel>
 void for_each_block(std::int64_t count, const Kernel& kernel);
 
-}  // namespace floret::cuda
+}  // namespace floret::kernels::cuda

@@ -3,8 +3,8 @@
 #include "kernels/cuda/kernel_list.hpp"
 #include "kernels/cuda/launchers.cuh"
 
-namespace floret::cuda {
+namespace floret::kernels::cuda {
 
 FLORET_UNFUSED_KERNELS
 
-}  // namespace floret::cuda
+}  // namespace floret::kernels::cuda

@@ -16,7 +16,7 @@
 #include "runtime/predict/video_output.hpp"
 #include "runtime/results_folder.hpp"
 
-namespace floret {
+namespace floret::runtime {
 namespace {
 
 /// Rows of class, and centre and size in fractions.
@@ -49,8 +49,8 @@ class PredictionPipeline {
     auto unread = files.begin();
     for (const MediaFile& file : files) {
       for (; unread != files.end() && decoded.size() < depth_; ++unread)
-        decoded.push_back(std::async(std::launch::async,
-                                     [unread] { return unread->is_video ? cv::Mat() : read_image(unread->file); }));
+        decoded.push_back(std::async(
+            std::launch::async, [unread] { return unread->is_video ? cv::Mat() : image::read_image(unread->file); }));
       try {
         file.is_video ? run_video(file) : run_image(file, decoded.front().get());
       } catch (const InputError& error) {
@@ -98,8 +98,8 @@ class PredictionPipeline {
     const FrameResult result = detect(file, std::nullopt, image);
     if (!saves(output_.pictures)) return;
     write_later([this, result, image = std::move(image), target = place("pictures", file.name, ".jpg")] {
-      draw_detections(image, result.detections, detector_.names());
-      write_image(target, image);
+      image::draw_detections(image, result.detections, detector_.names());
+      image::write_image(target, image);
     });
   }
 
@@ -112,7 +112,7 @@ class PredictionPipeline {
       if (!saves(output_.pictures)) continue;
       const char* extension = file.file.extension() == ".avi" ? ".avi" : ".mp4";
       if (!drawn) drawn.emplace(place("pictures", file.name, extension), capture.get(cv::CAP_PROP_FPS), image.size());
-      draw_detections(image, result.detections, detector_.names());
+      image::draw_detections(image, result.detections, detector_.names());
       drawn->write(image);
     }
     if (drawn) drawn->finish();
@@ -183,4 +183,4 @@ void predict_sources(const Detector& detector, const std::vector<MediaFile>& fil
   PredictionPipeline(detector, output, report).run(files);
 }
 
-}  // namespace floret
+}  // namespace floret::runtime

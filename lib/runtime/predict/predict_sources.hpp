@@ -7,7 +7,7 @@
 #include "core/json.hpp"
 #include "runtime/media_files.hpp"
 
-namespace floret {
+namespace floret::runtime {
 
 struct FrameResult {
   fs::path file;
@@ -33,4 +33,4 @@ struct PredictionOutput {
 void predict_sources(const Detector& detector, const std::vector<MediaFile>& files, const PredictionOutput& output,
                      const std::function<void(const FrameResult&)>& report);
 
-}  // namespace floret
+}  // namespace floret::runtime

@@ -6,7 +6,7 @@
 
 #include "image/video_frames.hpp"
 
-namespace floret {
+namespace floret::runtime {
 namespace {
 
 /// OpenCV writes a rate as a decimal fraction, whose numerator MPEG-4 keeps in 16 bits.
@@ -42,7 +42,7 @@ void VideoOutput::write(const cv::Mat& frame) {
 
 void VideoOutput::finish() {
   writer_.release();
-  const int written = count_frames(draft_, VideoFrames::stored);
+  const int written = image::count_frames(draft_, image::VideoFrames::stored);
   if (written != frames_)
     throw std::runtime_error(
         fmt::format("cannot write the video {}: only {} of its {} frames reached the disk, which may be full",
@@ -51,4 +51,4 @@ void VideoOutput::finish() {
   sync_folder(draft_.parent_path());
 }
 
-}  // namespace floret
+}  // namespace floret::runtime

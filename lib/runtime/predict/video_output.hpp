@@ -4,7 +4,7 @@
 
 #include "core/files.hpp"
 
-namespace floret {
+namespace floret::runtime {
 
 /// A video that is either whole or absent. OpenCV's writer reports no failure, not even a full disk.
 class VideoOutput {
@@ -25,4 +25,4 @@ class VideoOutput {
   int frames_ = 0;
 };
 
-}  // namespace floret
+}  // namespace floret::runtime

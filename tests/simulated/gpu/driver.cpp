@@ -102,7 +102,7 @@ struct Hooks : at::CUDAHooksInterface {
   }
 };
 
-class Pool : public cuda::MemoryPool {
+class Pool : public device::cuda::MemoryPool {
  public:
   explicit Pool(int number) : number_(number) {}
   Pool(const Pool&) = delete;
@@ -119,7 +119,7 @@ class Pool : public cuda::MemoryPool {
   int number_;
 };
 
-class RecordedGraph : public cuda::Graph {
+class RecordedGraph : public device::cuda::Graph {
  public:
   explicit RecordedGraph(std::shared_ptr<Recording> recording) : recording_(std::move(recording)) {}
   RecordedGraph(const RecordedGraph&) = delete;
@@ -145,7 +145,7 @@ class RecordedGraph : public cuda::Graph {
 }  // namespace
 }  // namespace floret::simulated
 
-namespace floret::cuda {
+namespace floret::device::cuda {
 
 using simulated::Locked;
 
@@ -177,4 +177,4 @@ std::unique_ptr<Graph> end_capture(c10::Stream stream) {
   return std::make_unique<simulated::RecordedGraph>(std::move(recording));
 }
 
-}  // namespace floret::cuda
+}  // namespace floret::device::cuda

@@ -14,7 +14,7 @@ namespace floret::simulated {
 namespace {
 
 /// Takes the turns of each step backwards, so that a kernel which depends on their order differs from the CPU's.
-struct ReversedBlock : ops::SerialBlock {
+struct ReversedBlock : kernels::SerialBlock {
   template <class Step>
   void for_each(int count, const Step& step) const {
     for (int i = count - 1; i >= 0; --i) step(i);
@@ -23,9 +23,9 @@ struct ReversedBlock : ops::SerialBlock {
 
 /// Those that several streams run at once on the same counters.
 template <class Kernel>
-constexpr bool shares_counters = std::is_same_v<Kernel, ops::ListCells>;
+constexpr bool shares_counters = std::is_same_v<Kernel, kernels::ListCells>;
 template <class T>
-constexpr bool shares_counters<ops::ScorePredictions<T>> = true;
+constexpr bool shares_counters<kernels::ScorePredictions<T>> = true;
 
 bool is_host_address(const void* address) {
   const auto page_size = static_cast<std::uintptr_t>(getpagesize());
@@ -117,7 +117,7 @@ void launch_kernel(Kernel kernel, const std::function<void()>& run) {
 }  // namespace
 }  // namespace floret::simulated
 
-namespace floret::cuda {
+namespace floret::kernels::cuda {
 
 template <class Kernel>
 void for_each_item(std::int64_t count, const Kernel& kernel) {
@@ -140,4 +140,4 @@ void for_each_block(std::int64_t count, const Kernel& kernel) {
 FLORET_KERNELS
 FLORET_UNFUSED_KERNELS
 
-}  // namespace floret::cuda
+}  // namespace floret::kernels::cuda

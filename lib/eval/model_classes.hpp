@@ -1,12 +1,10 @@
 #pragma once
 
-#include <floret/validate.hpp>
-
 #include "dataset/dataset.hpp"
 
-namespace floret {
+namespace floret::eval {
 
 /// A data set of one split, with its classes named and numbered as the model's: by name if it can, else by position.
-Dataset with_model_classes(Dataset dataset, const std::vector<std::string>& names);
+dataset::Dataset with_model_classes(dataset::Dataset dataset, const std::vector<std::string>& names);
 
-}  // namespace floret
+}  // namespace floret::eval
