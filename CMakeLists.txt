@@ -6,6 +6,9 @@ option(FLORET_TESTS "Build the tests" ON)
 option(FLORET_WERROR "Treat compiler warnings as errors" OFF)
 option(FLORET_FUZZ "Build the libFuzzer targets; see scripts/fuzz.sh" OFF)
 
+if(NOT CMAKE_BUILD_TYPE)  # unoptimised, the kernels are many times slower
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -6,8 +6,4 @@ set -euo pipefail
 source "$(dirname "$0")/env.sh"
 cd "$floret_root"
 
-read -r -a options <<<"${FLORET_CMAKE_ARGS:-}"
-# A build folder made with another environment would keep using that one.
-grep -qsF "${CXX:-}" build/CMakeCache.txt || rm -rf build/CMakeCache.txt build/CMakeFiles
-cmake --preset release --log-level=ERROR "${options[@]}" >&2
-cmake --build --preset release --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:-floret_cli}" >&2
+floret_build release build "${@:-floret_cli}"

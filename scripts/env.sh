@@ -70,4 +70,15 @@ floret_activate() {
   export CCACHE_BASEDIR=$floret_root CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 }
 
+# floret_build PRESET FOLDER TARGET...: configures and builds a preset of CMakePresets.json, whose folder that is.
+floret_build() {
+  local preset=$1 folder=$2 options
+  shift 2
+  read -r -a options <<<"${FLORET_CMAKE_ARGS:-}"
+  # A build folder made with another environment would keep using that one.
+  grep -qsF "${CXX:-}" "$folder/CMakeCache.txt" || rm -rf "$folder/CMakeCache.txt" "$folder/CMakeFiles"
+  cmake --preset "$preset" --log-level=ERROR "${options[@]}" >&2
+  cmake --build --preset "$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
+}
+
 floret_activate

@@ -22,6 +22,19 @@ floret=moved/bin/floret
 $floret data synth --images 300 --out field
 $floret data synth --rig demo --out row
 built/custom_attention field custom
+built/train_until field until 0.2 | tee epochs
+grep -qE 'after [1-9] epochs' epochs
+
+# A program's own modules work in every command, and floret itself names the one that it lacks.
+echo '{"model": "yolov8n", "seeds": [0], "set": {"train.epochs": 2, "train.imgsz": 160},
+  "ladder": [{"name": "own", "set": {"model.backbone_block": "separable", "loss.box": "diou"}}]}' >own.json
+built/custom_cli sweep own.json --data field --out swept
+built/custom_cli val --data field --weights swept/own-seed0/best.safetensors
+built/custom_cli export --weights swept/own-seed0/best.safetensors --format onnx --out own.onnx
+$floret info --weights swept/own-seed0/best.safetensors 2>refusal && exit 1
+grep separable refusal
+
+$floret train --data field --model "$floret_root/tests/support/conv_options_model.json" --imgsz 160 --epochs 1 --out grouped
 
 # Both families with every module on.
 for family in 8 5; do
@@ -35,4 +48,5 @@ built/robot v8/best.safetensors demo "${frames[0]}" | tee targets
 
 python=$(floret_environment onnx python=3.12 onnx onnxruntime numpy pillow safetensors)/bin/python
 images=(field/images/test/*)
-"$python" "$floret_root/scripts/check_onnx.py" $floret "${images[0]}" v8/best.safetensors v5/best.safetensors custom/best.onnx
+"$python" "$floret_root/scripts/check_onnx.py" $floret "${images[0]}" v8/best.safetensors v5/best.safetensors \
+  grouped/best.safetensors custom/best.onnx own.onnx

@@ -13,7 +13,7 @@ targets=("${@:2}")
 clang=$(floret_environment clang clangxx=20 compiler-rt=20 gxx_impl_linux-64=14)
 flags="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all"
 CXX=$clang/bin/clang++ cmake -S . -B build-fuzz --log-level=ERROR -DFLORET_FUZZ=ON -DFLORET_NETWORKS=OFF \
-  -DFLORET_TESTS=OFF -DCMAKE_CXX_FLAGS="$flags -fsanitize=fuzzer-no-link,address,undefined"
+  -DFLORET_TESTS=OFF -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_CXX_FLAGS="$flags -fsanitize=fuzzer-no-link,address,undefined"
 cmake --build build-fuzz --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${targets[@]/#/fuzz_}"
 
 for target in "${targets[@]}"; do

@@ -37,7 +37,7 @@ if (($# == 0)); then
   for source in kernels unfused_kernels; do
     "$tools/bin/nvcc" -ccbin "$CXX" -std=c++20 --expt-relaxed-constexpr -arch=sm_90 -Werror all-warnings \
       -Xptxas --warn-on-spills,--warn-on-local-memory-usage -Ilib -Ilib/include "-I$cuda_headers" "-I$cuda_headers/cccl" \
-      -cubin "lib/ops/cuda/$source.cu" -o "$work/$source.cubin"
+      -cubin "lib/kernels/cuda/$source.cu" -o "$work/$source.cubin"
   done
   # The 15 batch-norm kernels that take Runs, five in each number format, must load nothing narrower than 16 bytes.
   PATH=$tools/bin:$PATH cuobjdump -sass "$work/kernels.cubin" | awk '
@@ -58,8 +58,8 @@ for folder in "$@"; do
   for file in "$folder"/*.cpp; do
     case $folder in
       tests/fuzz | apps/examples) unit=$file ;;
-      tests/ops | tests/nn | tests/loss | tests/infer | tests/eval | tests/train | tests/sweep | tests/support | tests/simulated) unit=tests/networks ;;
-      lib/ops/cuda) unit=$file ;; # each defines the same functions
+      tests/ops | tests/nn | tests/loss | tests/eval | tests/train | tests/sweep | tests/support | tests/simulated) unit=tests/networks ;;
+      lib/device/cuda) unit=$file ;; # each defines the same functions
       *) unit=$folder ;;
     esac
     echo "#include \"$PWD/$file\"" >>"$work/${unit//\//_}.cpp"
@@ -67,5 +67,5 @@ for folder in "$@"; do
 done
 printf '%s\n' "--gcc-toolchain=$FLORET_PREFIX" --target=x86_64-conda-linux-gnu \
   "--sysroot=$FLORET_PREFIX/x86_64-conda-linux-gnu/sysroot" >>"$work/compile_flags.txt"
-printf '%s\0' "$work"/*.cpp | xargs -0 -n 1 -P "$(nproc)" "$tools/bin/clang-tidy" --quiet --config-file=.clang-tidy \
+printf '%s\0' "$work"/*.cpp | xargs -0 -n 1 -P "$(nproc)" "$tools/bin/clang-tidy" --quiet --experimental-custom-checks --config-file=.clang-tidy \
   "--header-filter=^$PWD/(lib|apps|tests)/" 2> >(grep -v 'warnings generated' >&2)

@@ -33,7 +33,8 @@ int main(int argc, char** argv) try {
   options.settings().apply(floret::load_config("models", "yolov8n"), "yolov8n");
   options.model.attention = "se";
   options.optimiser.nominal_batch = options.batch;
-  const std::filesystem::path folder = argv[2], weights = folder / "best.safetensors";
+  const std::filesystem::path folder = argv[2];
+  const std::filesystem::path weights = folder / "best.safetensors";
   floret::train(options, folder);
 
   const floret::Scores scores = floret::validate({.data = argv[1], .weights = weights, .split = "test"}).scores;

@@ -28,11 +28,16 @@ int run_all_benches(const Arguments& arguments) {
     Json& entry = json["cases"].emplace_back(Json{{"group", group}, {"name", name}, {"unit", unit}});
     log_info(fmt::format("{}, {}: {}", group, name, error.empty() ? shown(time) + " ms" : error));
     if (!error.empty()) {
-      entry["error"] = error, status = 1;
+      entry["error"] = error;
+      status = 1;
       return rows.push_back({group, name, unit, "", "failed"});
     }
-    entry["ms"] = time, entry["per_second"] = 1e3 / time;
-    if (floor) entry["floor_ms"] = *floor, entry["floor"] = cause;
+    entry["ms"] = time;
+    entry["per_second"] = 1e3 / time;
+    if (floor) {
+      entry["floor_ms"] = *floor;
+      entry["floor"] = cause;
+    }
     if (peer) entry["peer_ms"] = *peer;
     rows.push_back({group, name, unit, cause, shown(time), shown(1e3 / time), shown(floor),
                     floor ? shown(time / *floor) : "-", shown(peer)});

@@ -56,7 +56,8 @@ double checks_ms_a_stop(const Rig& rig, int seed) {
 }
 
 int run_bench_locate(const Arguments& arguments) {
-  constexpr int boxes = 30, rounds = 21;
+  constexpr int boxes = 30;
+  constexpr int rounds = 21;
   Rig rig = Rig::load(arguments.text("rig", "msdp-net"));
   const double checks_ms = checks_ms_a_stop(rig, arguments.integer("seed", 0));
   rig.rail.stops_mm.resize(1);
@@ -71,7 +72,8 @@ int run_bench_locate(const Arguments& arguments) {
   for (const Target& target : all)
     if (target.status != Status::cropped && detections.size() < boxes) detections.push_back(target.detection);
 
-  std::vector<cv::Vec2d> ours, dense;
+  std::vector<cv::Vec2d> ours;
+  std::vector<cv::Vec2d> dense;
   for (int round = 0; round < rounds; ++round) {
     ours.push_back(time_once([&] { locator.locate(frame, detections); }));
     dense.push_back(time_once([&] { stereo::dense_disparity(rig, frame.left, right); }));
@@ -80,7 +82,8 @@ int run_bench_locate(const Arguments& arguments) {
   std::vector<std::vector<std::string>> rows{
       {"median ms", fmt::format("{} boxes", detections.size()), "SGBM", "ratio"}};
   for (const int kind : {0, 1}) {
-    const double locate_ms = median_time(ours, kind), sgbm_ms = median_time(dense, kind);
+    const double locate_ms = median_time(ours, kind);
+    const double sgbm_ms = median_time(dense, kind);
     const char* name = kind == 0 ? "wall" : "cpu";
     result[name] = {{"locate_ms", locate_ms}, {"sgbm_ms", sgbm_ms}, {"ratio", sgbm_ms / locate_ms}};
     rows.push_back({name, fmt::format("{:.2f}", locate_ms), fmt::format("{:.1f}", sgbm_ms),

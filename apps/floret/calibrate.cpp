@@ -26,7 +26,8 @@ std::vector<fs::path> board_images(const std::vector<std::string>& names) {
 
 int run_calibrate_stereo(const Arguments& arguments) {
   const fs::path out = new_calibration_file(arguments);
-  const auto left = board_images(arguments.positional), right = board_images(arguments.all("right"));
+  const auto left = board_images(arguments.positional);
+  const auto right = board_images(arguments.all("right"));
   const stereo::ChessboardSummary summary =
       stereo::calibrate_stereo(left, right, {size_option(arguments, "board"), arguments.number("square-mm")});
   const StereoCalibration& calibration = summary.calibration;

@@ -12,8 +12,9 @@ const Shorthands export_shorthands{{imgsz_option, "export.imgsz"},
                                    {{"batch", "N", "onnx: the batch size; by default 1"}, "export.batch"}};
 
 int run_export(const Arguments& arguments) {
-  const std::string format = arguments.text("format"), weights = arguments.text("weights"),
-                    target = arguments.text("out");
+  const std::string format = arguments.text("format");
+  const std::string weights = arguments.text("weights");
+  const std::string target = arguments.text("out");
   ExportOptions options{.free_size = arguments.has("dynamic"), .half = arguments.has("half")};
   if (arguments.has("dynamic")) options.batch.reset();
   assign_all(options.settings(), arguments, export_shorthands);

@@ -85,7 +85,8 @@ int report_rig_checks(const Arguments& arguments, const std::vector<RigCheck>& c
   Json result{{"checks", Json::array()}};
   TextRows rows{{"check", "result", "detail"}};
   for (const auto& [name, passed, detail] : checks) {
-    const char* verdict = !passed ? "untested" : *passed ? "ok" : "failed";
+    const char* verdict = "untested";
+    if (passed) verdict = *passed ? "ok" : "failed";
     result["checks"].push_back({{"name", name}, {"result", verdict}, {"detail", detail}});
     rows.push_back({name, verdict, detail});
   }

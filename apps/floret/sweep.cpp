@@ -34,7 +34,8 @@ SweepOptions sweep_options(const Arguments& arguments) {
     const std::vector<int> shard = arguments.integers("shard", '/');
     if (shard.size() != 2 || shard[0] < 0 || shard[1] < std::max(shard[0], 1))
       reject("--shard is {}; it must be I/N, with I from 1 to N", formats::excerpt(arguments.text("shard")));
-    options.shard = shard[0] % shard[1], options.shards = shard[1];  // so counting from 0 works too
+    options.shard = shard[0] % shard[1];
+    options.shards = shard[1];  // so counting from 0 works too
   }
   return options;
 }
@@ -59,7 +60,8 @@ int write_sbatch(const Arguments& arguments, const SweepOptions& options) {
   if (arguments.has("shard") || arguments.integer("slurm", 0) < 1)
     reject("--slurm takes a number of tasks, and no --shard");
   const int gpus = gpus_to_request(options);
-  const int runs = prepare_sweep(options), tasks = std::min(arguments.integer("slurm", 0), runs);
+  const int runs = prepare_sweep(options);
+  const int tasks = std::min(arguments.integer("slurm", 0), runs);
   std::vector<std::string> command{fs::read_symlink("/proc/self/exe").string(), "sweep", options.sweep};
   for (const auto& [name, values] : arguments.options)
     for (const std::string& value : values)

@@ -8,6 +8,14 @@
 namespace floret::augment {
 namespace {
 
+// A box is dropped unless it passes these three, which are upstream's.
+constexpr float least_thickness_px = 2;
+constexpr float most_elongation = 100;
+constexpr double least_visible_share = 0.1;
+
+/// Of augment.occlusion_side, so that no patch is too small to hide anything.
+constexpr double least_patch_share = 0.25;
+
 using Affine = cv::Matx33d;  // with pixel edges at integers
 
 Affine translation(double x, double y) { return {1, 0, x, 0, 1, y, 0, 0, 1}; }
@@ -59,7 +67,8 @@ cv::Size lay_mosaic(AugmentedSample& sample, std::span<const AugmentSource> imag
   for (int quadrant = 0; quadrant < 4; ++quadrant) {
     const AugmentSource& image =
         images[sample.sources.emplace_back(quadrant == own_quadrant ? index : random.below(images.size()))];
-    const bool is_left = quadrant % 2 == 0, is_top = quadrant < 2;
+    const bool is_left = quadrant % 2 == 0;
+    const bool is_top = quadrant < 2;
     const cv::Rect room{cv::Point{plan.split_x, plan.split_y},
                         cv::Point{is_left ? 0 : canvas.width, is_top ? 0 : canvas.height}};
     cv::Point corner{plan.split_x - (is_left ? image.size.width : 0), plan.split_y - (is_top ? image.size.height : 0)};
@@ -74,7 +83,8 @@ cv::Size lay_single(AugmentedSample& sample, cv::Size size, int index) {
   RenderPlan& plan = sample.plan;
   const cv::Size canvas{plan.width, plan.height};
   sample.sources = {index};
-  plan.split_x = plan.split_y = std::numeric_limits<int>::max();
+  plan.split_x = std::numeric_limits<int>::max();
+  plan.split_y = plan.split_x;
   plan.tiles[0] = place_tile(size, {(canvas.width - size.width) / 2, (canvas.height - size.height) / 2}, {{}, canvas});
   return canvas;
 }
@@ -90,16 +100,20 @@ Affine draw_result_from_canvas(const AugmentOptions& options, cv::Size canvas, c
   if (random.chance(options.flip_lr)) then(linear_map(-1, 0, 0, 1));
   if (random.chance(options.flip_ud)) then(linear_map(1, 0, 0, -1));
 
-  const double zoom = 1 + within(options.scale), angle = radians(options.degrees);
+  const double zoom = 1 + within(options.scale);
+  const double angle = radians(options.degrees);
   then(linear_map(zoom * std::cos(angle), -zoom * std::sin(angle), zoom * std::sin(angle), zoom * std::cos(angle)));
-  const double shear_x = std::tan(radians(options.shear)), shear_y = std::tan(radians(options.shear));
+  const double shear_x = std::tan(radians(options.shear));
+  const double shear_y = std::tan(radians(options.shear));
   then(linear_map(1, shear_x, shear_y, 1));
-  const double centre_x = 0.5 + within(options.translate), centre_y = 0.5 + within(options.translate);
+  const double centre_x = 0.5 + within(options.translate);
+  const double centre_y = 0.5 + within(options.translate);
   then(translation(centre_x * size.width, centre_y * size.height));
 
   if (random.chance(options.crop)) {
     const double side = random.uniform(options.crop_side, 1);
-    const double left = random.uniform(0, 1 - side), top = random.uniform(0, 1 - side);
+    const double left = random.uniform(0, 1 - side);
+    const double top = random.uniform(0, 1 - side);
     then(linear_map(1 / side, 0, 0, 1 / side) * translation(-left * size.width, -top * size.height));
   }
   return map;
@@ -123,11 +137,13 @@ void draw_colour(const AugmentOptions& options, RenderPlan& plan, Random& random
 void draw_patches(const AugmentOptions& options, RenderPlan& plan, Random& random) {
   if (!random.chance(options.occlusion)) return;
   const auto side = [&](int whole) {
-    return static_cast<int>(whole * options.occlusion_side * random.uniform(0.25, 1));
+    return static_cast<int>(whole * options.occlusion_side * random.uniform(least_patch_share, 1));
   };
   for (RenderPlan::Patch& patch : std::span(plan.patches, 1 + random.below(RenderPlan::max_patches))) {
-    const int width = side(plan.width), height = side(plan.height);
-    const int left = random.below(plan.width - width + 1), top = random.below(plan.height - height + 1);
+    const int width = side(plan.width);
+    const int height = side(plan.height);
+    const int left = random.below(plan.width - width + 1);
+    const int top = random.below(plan.height - height + 1);
     patch = {left, top, left + width, top + height};
     for (float* level : {&patch.red, &patch.green, &patch.blue}) *level = random.below(256);
   }
@@ -154,9 +170,10 @@ void follow_labels(AugmentedSample& sample, std::span<const AugmentSource> image
       const Box on_canvas = shifted(scaled(label.box, image.size.width, image.size.height), tile.x, tile.y);
       const Box box = clipped(mapped_bounds(result_from_canvas, clipped(on_canvas, as_box(tile))),
                               {0, 0, float(plan.width), float(plan.height)});
-      const float thickness = std::min(box.width(), box.height()), length = std::max(box.width(), box.height());
-      if (thickness > 2 && length < 100 * thickness &&
-          unhidden_area(plan, box) > 0.1 * mapped_bounds(result_from_canvas, on_canvas).area())
+      const float thickness = std::min(box.width(), box.height());
+      const float length = std::max(box.width(), box.height());
+      if (thickness > least_thickness_px && length < most_elongation * thickness &&
+          unhidden_area(plan, box) > least_visible_share * mapped_bounds(result_from_canvas, on_canvas).area())
         sample.labels.push_back({box, label.class_id});
     }
   }

@@ -16,10 +16,14 @@ class RenderRun {
 
   void draw(std::uint8_t* __restrict rgb) {
     const RenderPlan plan = plan_;  // a copy cannot alias the arrays
-    const int x = x_, y = y_;
+    const int x = x_;
+    const int y = y_;
     each([&](int i) {
       const render::Position at = render::position(plan, x + i, y);
-      canvas_x_[i] = at.x, canvas_y_[i] = at.y, right_[i] = at.right, down_[i] = at.down;
+      canvas_x_[i] = at.x;
+      canvas_y_[i] = at.y;
+      right_[i] = at.right;
+      down_[i] = at.down;
     });
     for (int i = 0; i < size_; ++i) fetch(i);
     each([&](int i) {
@@ -39,19 +43,26 @@ class RenderRun {
   }
 
   Rgb get(int i) const { return {red_[i], green_[i], blue_[i]}; }
-  void set(int i, Rgb colour) { red_[i] = colour.red, green_[i] = colour.green, blue_[i] = colour.blue; }
+  void set(int i, Rgb colour) {
+    red_[i] = colour.red;
+    green_[i] = colour.green;
+    blue_[i] = colour.blue;
+  }
 
   /// Away from a tile's edges, a tap is one load; its fourth byte belongs to the next pixel and is ignored.
   void fetch(int i) {
-    const int x = canvas_x_[i], y = canvas_y_[i];
+    const int x = canvas_x_[i];
+    const int y = canvas_y_[i];
     const RenderPlan::Tile& tile = render::tile_at(plan_, x, y);
     if (x >= tile.left && x + 2 < tile.right && y >= tile.top && y + 1 < tile.bottom) {
       const std::uint8_t* pixel = tile.pixels + 3 * ((y - tile.y) * tile.width + x - tile.x);
       for (int tap = 0; tap < 4; ++tap) std::memcpy(&taps_[tap][i], pixel + 3 * (tap / 2 * tile.width + tap % 2), 4);
     } else {
       const render::Taps taps = render::taps(plan_, x, y);
-      taps_[0][i] = taps.top_left, taps_[1][i] = taps.top_right;
-      taps_[2][i] = taps.bottom_left, taps_[3][i] = taps.bottom_right;
+      taps_[0][i] = taps.top_left;
+      taps_[1][i] = taps.top_right;
+      taps_[2][i] = taps.bottom_left;
+      taps_[3][i] = taps.bottom_right;
     }
   }
 

@@ -59,7 +59,8 @@ struct Position {
 
 FLORET_KERNEL Position position(const RenderPlan& plan, int x, int y) {
   const float* m = plan.canvas_from_result;
-  const float u = m[0] * x + (m[1] * y + m[2]), v = m[3] * x + (m[4] * y + m[5]);
+  const float u = m[0] * x + (m[1] * y + m[2]);
+  const float v = m[3] * x + (m[4] * y + m[5]);
   return {static_cast<int>(floorf(u)), static_cast<int>(floorf(v)), u - floorf(u), v - floorf(v)};
 }
 
@@ -131,7 +132,9 @@ FLORET_KERNEL float unit_noise(std::uint32_t key) {
   key = (key ^ key >> 16U) * 0x85ebca6bU;
   key = (key ^ key >> 13U) * 0xc2b2ae35U;
   key ^= key >> 16U;
-  return (byte_of(key, 0) + byte_of(key, 8) + byte_of(key, 16) + byte_of(key, 24) - 510) * (1 / 147.8F);
+  constexpr int mean = 510;  // of the sum of four uniform bytes, as is the deviation
+  constexpr float deviation = 147.8F;
+  return (byte_of(key, 0) + byte_of(key, 8) + byte_of(key, 16) + byte_of(key, 24) - mean) * (1 / deviation);
 }
 
 FLORET_KERNEL Rgb add_noise(const RenderPlan& plan, int x, int y, Rgb in) {
@@ -158,9 +161,12 @@ struct RenderPixels {
   std::uint8_t* rgb;
 
   FLORET_KERNEL void operator()(std::int64_t item) const {
-    const int width = plans->width, area = width * plans->height;
+    const int width = plans->width;
+    const int area = width * plans->height;
     const RenderPlan& plan = plans[item / area];
-    const int pixel = item % area, x = pixel % width, y = pixel / width;
+    const int pixel = item % area;
+    const int x = pixel % width;
+    const int y = pixel / width;
     const render::Position at = render::position(plan, x, y);
     Rgb colour = render::blend(render::taps(plan, at.x, at.y), at.right, at.down);
     if (plan.shifts_colour()) colour = render::shift_colour(plan, colour);

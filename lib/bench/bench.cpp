@@ -23,7 +23,8 @@ struct BenchCase {
 };
 
 void set_floor(BenchResult& result, const char* kind, double milliseconds) {
-  result.floor = kind, result.floor_milliseconds = milliseconds;
+  result.floor = kind;
+  result.floor_milliseconds = milliseconds;
 }
 
 double start_up_milliseconds(BenchInputs& bench) { return bench.milliseconds_of({"settings"}); }
@@ -88,7 +89,9 @@ BenchCase detector_case(const char* group, const std::string& name, cv::Size siz
                         cv::Size input, int passes = 1) {
   return {group, name, "image", [=](BenchInputs& bench, BenchResult& result) mutable {
             const RuntimeOptions& runtime = bench.options().runtime;
-            options.device = runtime.device, options.precision = runtime.precision, options.path = runtime.path;
+            options.device = runtime.device;
+            options.precision = runtime.precision;
+            options.path = runtime.path;
             const cv::Mat image = bench.collage(size);
             const Detector detector(bench.weights(), options);
             for (int warming = 0; warming < 2; ++warming) detector.detect(image);
@@ -193,7 +196,7 @@ std::vector<BenchCase> all_cases() {
   add_data(cases);
   cases.push_back({"locate", "30 boxes; the peer is SGBM", "pair", [](BenchInputs& bench, BenchResult& result) {
                      const Json times = bench.run({"bench", "locate"})["wall"];
-                     result.milliseconds = times["locate_ms"],
+                     result.milliseconds = times["locate_ms"];
                      result.peer_milliseconds = times["sgbm_ms"].get<double>();
                    }});
   cases.push_back(command_case("report", "16 rows", report_of_grid));

@@ -30,8 +30,10 @@ std::string BenchInputs::describe() {
 }
 
 const fs::path& BenchInputs::data() {
-  if (options_.data.empty())
-    synth::write_synthetic_dataset(options_.data = new_path(), {.images = 160, .size = {640, 640}});
+  if (options_.data.empty()) {
+    options_.data = new_path();
+    synth::write_synthetic_dataset(options_.data, {.images = 160, .size = {640, 640}});
+  }
   return options_.data;
 }
 
@@ -45,17 +47,19 @@ const fs::path& BenchInputs::weights() {
   log_info("Training a model to time, since an untrained one finds nothing and would flatter the figures");
   const Json trained = run(on_runtime({"train", "--data", data(), "--model", "yolov8n", "--recipe", "field", "--batch",
                                        "4", "--epochs", "6", "--set", "train.val_every=6", "--out", new_path()}));
-  return options_.weights = trained["weights"].get<std::string>();
+  options_.weights = trained["weights"].get<std::string>();
+  return options_.weights;
 }
 
 fs::path BenchInputs::repeated_set(int images, int boxes) {
   fs::path set = new_path();
   Random random{0};
   for (const auto& [split, samples] : dataset().splits) {
-    fs::create_directories(set / "images" / split), fs::create_directories(set / "labels" / split);
+    fs::create_directories(set / "images" / split);
+    fs::create_directories(set / "labels" / split);
     for (int i = 0; i < (split == "train" ? images : 1); ++i) {
       const fs::path& image = samples[i % samples.size()].image;
-      fs::copy_file(image, set / "images" / split / std::to_string(i) += image.extension());
+      fs::copy_file(image, set / "images" / split / (std::to_string(i) + image.extension().string()));
       std::ofstream labels(set / "labels" / split / fmt::format("{}.txt", i));
       for (int box = 0; box < boxes; ++box)
         labels << fmt::format("{} {:.4f} {:.4f} {:.4f} {:.4f}\n", box % 2, random.uniform(0.05, 0.95),
@@ -80,7 +84,8 @@ cv::Mat BenchInputs::collage(cv::Size size) {
 }
 
 fs::path BenchInputs::new_path(const std::string& extension) {
-  return folder_ / (std::to_string(++paths_) + extension);
+  ++paths_;
+  return folder_ / (std::to_string(paths_) + extension);
 }
 
 Json BenchInputs::run(Words words) const {

@@ -106,7 +106,9 @@ Measurement augmentation(const TrainOptions& run, const device::Runtime& checked
   constexpr double exact = 1e-12;
   TrainOptions options = run;
   options.augment.degrees = 10;
-  options.augment.brightness = options.augment.noise = options.augment.occlusion = 0.5;
+  options.augment.brightness = 0.5;
+  options.augment.noise = 0.5;
+  options.augment.occlusion = 0.5;
   const dataset::ImageStore images = labelled_scenes(options);
   const auto criterion = loss::make_loss({}, {checked_stride}, options.input_size, {}, at::kCPU);
   device::Runtime in_fp32 = checked;  // it makes bytes, whatever the number format

@@ -9,6 +9,9 @@
 namespace floret::inline core {
 namespace {
 
+constexpr double seconds_between_bars = 0.1;
+constexpr double seconds_between_lines = 30;  ///< Elsewhere than on a terminal, each stays in a log
+
 thread_local std::string thread_prefix;
 
 bool on_terminal() {
@@ -53,7 +56,9 @@ Progress::~Progress() { erase_bar(); }
 
 void Progress::advance(std::size_t count) {
   done_ += count;
-  if (since_shown_.seconds() < (on_terminal() ? 0.1 : 30) || !logger().should_log(spdlog::level::info)) return;
+  if (since_shown_.seconds() < (on_terminal() ? seconds_between_bars : seconds_between_lines) ||
+      !logger().should_log(spdlog::level::info))
+    return;
   since_shown_ = {};
   const double rate = done_ / since_start_.seconds();
   if (done_ > total_) {  // the total was an estimate

@@ -30,7 +30,10 @@ Outcome run_program(std::vector<std::string> words, const std::function<bool()>&
   int status = 0;
   rusage usage{};
   for (bool waits_to_signal = bool(signal_when); wait4(child, &status, waits_to_signal ? WNOHANG : 0, &usage) == 0;) {
-    if (signal_when()) kill(child, signal), waits_to_signal = false;
+    if (signal_when()) {
+      kill(child, signal);
+      waits_to_signal = false;
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(folder / "out"),

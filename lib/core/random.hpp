@@ -20,7 +20,8 @@ class Random {
 
   /// SplitMix64 (Steele, Lea and Flood, 2014).
   std::uint64_t bits() {
-    std::uint64_t z = state_ += 0x9e3779b97f4a7c15U;
+    state_ += 0x9e3779b97f4a7c15U;
+    std::uint64_t z = state_;
     z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9U;
     z = (z ^ (z >> 27U)) * 0x94d049bb133111ebU;
     return z ^ (z >> 31U);

@@ -93,7 +93,8 @@ const Setting* SettingTable::find(const std::string& key) const {
 void SettingTable::set(const std::string& key, const Json& value) const {
   const Setting* setting = find(key);
   if (!setting) {
-    std::vector<std::string> keys, same_ending;
+    std::vector<std::string> keys;
+    std::vector<std::string> same_ending;
     for (const auto& other : settings_) (other.key.ends_with("." + key) ? same_ending : keys).push_back(other.key);
     reject("unknown setting '{}'; did you mean '{}'?", printable(key),
            nearest_word(key, same_ending.empty() ? keys : same_ending));
@@ -105,11 +106,14 @@ void SettingTable::set(const std::string& key, const Json& value) const {
 void SettingTable::assign(const std::string& assignment) const {
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos) reject("'{}' must have the form key=value", printable(assignment));
-  const std::string key = assignment.substr(0, equals), text = assignment.substr(equals + 1);
+  const std::string key = assignment.substr(0, equals);
+  const std::string text = assignment.substr(equals + 1);
   const Setting* setting = find(key);
   if (setting && setting->accepts(text)) return set(key, text);
   // Python's spelling of the booleans is what users of other YOLO tools type.
-  const std::string literal = text == "True" ? "true" : text == "False" ? "false" : text;
+  std::string literal = text;
+  if (text == "True") literal = "true";
+  if (text == "False") literal = "false";
   set(key, Json::accept(literal) ? parse_json(literal, key) : Json(text));
 }
 

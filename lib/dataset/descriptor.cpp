@@ -78,7 +78,8 @@ Descriptor describe_file(const fs::path& file) {
 
   std::map<std::string, YAML::Node> values;
   for (const auto& entry : document) {
-    const std::string spelled = formats::ascii_lower(entry.first.Scalar()), split = split_called(spelled);
+    const std::string spelled = formats::ascii_lower(entry.first.Scalar());
+    const std::string split = split_called(spelled);
     const std::string key = split.empty() ? spelled : split;
     if (entry.second.IsNull() || (entry.second.IsScalar() && entry.second.Scalar().empty())) continue;
     if (!values.emplace(key, entry.second).second)
@@ -131,7 +132,8 @@ std::set<fs::path> children_of(const fs::path& folder) {
 std::optional<fs::path> find_descriptor(const fs::path& folder) {
   std::vector<std::string> found;
   for (const fs::path& file : children_of(folder)) {
-    const std::string name = file.filename().string(), extension = formats::extension_of(file);
+    const std::string name = file.filename().string();
+    const std::string extension = formats::extension_of(file);
     if ((extension != ".yaml" && extension != ".yml") || name.starts_with('.')) continue;
     if (formats::ascii_lower(name) == "data.yaml") return file;
     found.push_back(name);

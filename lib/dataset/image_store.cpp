@@ -22,7 +22,8 @@ ImageStore::ImageStore(std::vector<Sample> samples, Shrink shrink, MemoryBudget 
 
 void ImageStore::add(std::size_t index, const cv::Mat& image) {
   const cv::Mat small = shrink_(image);
-  const bool fits = (*budget_ -= 3 * static_cast<std::int64_t>(small.total())) >= 0;
+  const std::int64_t bytes = 3 * static_cast<std::int64_t>(small.total());
+  const bool fits = budget_->fetch_sub(bytes) >= bytes;
   entries_.at(index) = {image.size(), small.size(), fits ? small : cv::Mat()};
 }
 

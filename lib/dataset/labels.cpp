@@ -31,7 +31,9 @@ RowValues parse_row(const std::vector<std::string_view>& words, std::optional<in
     values.push_back(*value);
   }
   const std::size_t count = values.size();
-  if (count < 5 || (count > 6 && count % 2 == 0))
+  const bool is_box = count == 5 || count == 6;  // the sixth is a score
+  const bool is_polygon = count > 6 && count % 2 == 1;
+  if (!is_box && !is_polygon)
     reject("{} values; a row is: class cx cy w h, or a class and three or more x y points", count);
 
   const int class_count = classes.value_or(limits::classes);

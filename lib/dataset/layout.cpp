@@ -27,7 +27,8 @@ std::vector<fs::path> label_folders_of(const fs::path& folder) {
     *images = name;
     return std::accumulate(parts.begin(), parts.end(), fs::path{}, std::divides{});
   };
-  const fs::path usual = with("labels"), capitalised = with("Labels");
+  const fs::path usual = with("labels");
+  const fs::path capitalised = with("Labels");
   return {!formats::is_folder(usual) && formats::is_folder(capitalised) ? capitalised : usual, folder};
 }
 

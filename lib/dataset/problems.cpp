@@ -45,13 +45,16 @@ Problems Problems::as_warnings() const {
 }
 
 void Problems::enforce() const {
-  constexpr std::size_t warnings_shown = 20, errors_shown = 200;
+  constexpr std::size_t warnings_shown = 20;
+  constexpr std::size_t errors_shown = 200;
   const auto rest = [](std::size_t count) { return fmt::format("{} more, which 'floret data check' lists", count); };
-  std::size_t warnings = 0, failures = 0;
+  std::size_t warnings = 0;
+  std::size_t failures = 0;
   std::string list;
   for (const Problem& problem : problems_) {
-    if (!problem.is_error && ++warnings <= warnings_shown) log_warning(problem.text());
-    if (problem.is_error && ++failures <= errors_shown) list += "\n  " + problem.text();
+    ++(problem.is_error ? failures : warnings);
+    if (!problem.is_error && warnings <= warnings_shown) log_warning(problem.text());
+    if (problem.is_error && failures <= errors_shown) list += "\n  " + problem.text();
   }
   if (warnings > warnings_shown) log_warning(rest(warnings - warnings_shown));
   if (failures > errors_shown) list += "\n  and " + rest(failures - errors_shown);

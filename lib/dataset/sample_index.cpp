@@ -21,7 +21,8 @@ SampleIndex::SampleIndex(const std::vector<Sample>& samples) : samples_(samples)
 }
 
 std::optional<std::size_t> SampleIndex::find(std::string_view name) const {
-  const fs::path path = formats::written_path(name), stem = image::is_image_file(path) ? path.stem() : path.filename();
+  const fs::path path = formats::written_path(name);
+  const fs::path stem = image::is_image_file(path) ? path.stem() : path.filename();
   const auto fit = [&](std::size_t index) {
     const fs::path& image = samples_[index].image;
     return std::tuple{formats::common_tail(image.parent_path(), path.parent_path()),

@@ -45,7 +45,8 @@ std::string some_folders(const auto& folders) {
 }
 
 std::set<std::string> wanted_splits(const Descriptor& descriptor, const std::vector<std::string>& splits) {
-  std::set<std::string> present, wanted;
+  std::set<std::string> present;
+  std::set<std::string> wanted;
   for (const auto& entry : descriptor.splits) present.insert(entry.first);
   for (const std::string& split : splits) {
     if (!present.contains(split))
@@ -104,7 +105,8 @@ Survey survey_splits(const Descriptor& descriptor, const std::vector<std::string
   std::vector<fs::path> class_lists;
   for (const auto& [name, sources] : descriptor.splits) {
     if (!wanted.contains(name) && !descriptor.names.empty()) continue;
-    const SplitFiles& split = files[name] = find_split_files(sources, descriptor.folder);
+    files[name] = find_split_files(sources, descriptor.folder);
+    const SplitFiles& split = files[name];
     class_lists.insert(class_lists.end(), split.class_lists.begin(), split.class_lists.end());
   }
   std::vector<std::string>& names = survey.dataset.names = settle_names(descriptor, class_lists, survey.problems);

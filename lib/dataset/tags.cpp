@@ -49,7 +49,8 @@ std::vector<const formats::CsvRow*> rows_by_image(const std::vector<formats::Csv
       const std::string& name = row.fields[column];
       const std::optional<std::size_t> image = name.empty() ? std::nullopt : index.find(name);
       if (!image) return;
-      const std::string written = split_of(formats::written_path(name)), actual = split_of(samples[*image].image);
+      const std::string written = split_of(formats::written_path(name));
+      const std::string actual = split_of(samples[*image].image);
       if (!written.empty() && !actual.empty() && written != actual) return;  // a namesake in another split
       if (result[*image] && result[*image]->fields != row.fields)
         reject("{} has other tags in line {}", formats::excerpt(name), result[*image]->line);

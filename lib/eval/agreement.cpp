@@ -23,7 +23,8 @@ double log_ratio(float score, float other) {
 
 /// The larger of the relative errors in the score and in a corner.
 double distance_between(const Detection& found, const Detection& truth) {
-  const Box &a = found.box, &b = truth.box;
+  const Box& a = found.box;
+  const Box& b = truth.box;
   const float shift =
       std::max({std::abs(a.x1 - b.x1), std::abs(a.y1 - b.y1), std::abs(a.x2 - b.x2), std::abs(a.y2 - b.y2)});
   const float size = std::max(std::abs(b.width()), std::abs(b.height())) + 1;

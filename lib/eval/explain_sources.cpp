@@ -73,7 +73,7 @@ std::vector<fs::path> explain_sources(const std::vector<fs::path>& weights, cons
     }
     if (!figures.empty()) page += report::html::flow(figures);
     cv::hconcat(panels, image);
-    const fs::path& picture = pictures.emplace_back(folder / file.name += ".jpg");
+    const fs::path& picture = pictures.emplace_back((folder / file.name).concat(".jpg"));
     fs::create_directories(picture.parent_path());
     image::write_image(picture, image);
   }

@@ -74,15 +74,20 @@ HeatMap GradCam::explain(const cv::Mat& image) const {
   const device::ExactGradientScope exact_gradients;
   std::vector<Tensor> maps;
   const auto keep = [&, &chosen = layers](int layer, Tensor& map) {
-    if (chosen.contains(layer)) maps.push_back(map = map.requires_grad() ? map : map.detach().requires_grad_());
+    if (!chosen.contains(layer)) return;
+    if (!map.requires_grad()) map = map.detach().requires_grad_();
+    maps.push_back(map);
   };
   const nn::Head& head = network->head();
   const Tensor all =
       head.decode(head.assemble(network->head_maps(ops::input_from_bytes(rgb.to(runtime.device), runtime.type), keep)))
           .scores()[0];
-  const Tensor scores = class_id ? all.select(1, *class_id) : all.amax(1), passes = scores > *options.confidence;
+  const Tensor scores = class_id ? all.select(1, *class_id) : all.amax(1);
+  const Tensor passes = scores > *options.confidence;
   HeatMap result{.predictions = passes.sum().item<int>()};
-  const Tensor target = (result.predictions > 0 ? scores.masked_select(passes) : scores.max()).logit(1e-7).sum();
+  constexpr double score_margin = 1e-7;  // from 0 and from 1, where the logit is infinite
+  const Tensor target =
+      (result.predictions > 0 ? scores.masked_select(passes) : scores.max()).logit(score_margin).sum();
   const std::vector<Tensor> gradients = torch::autograd::grad({target}, maps, {}, false, false, /*allow_unused=*/true);
 
   Tensor sum = at::zeros({fit.input.height, fit.input.width}, runtime.device);

@@ -48,7 +48,8 @@ LatencySummary measure_latency(const fs::path& weights, const DetectorOptions& o
   for (std::size_t i = 0; i < times.size(); ++i) times[i] = time_detection(detector, images[i % images.size()]);
   summary.memory_growth_mb = peak_resident_mb() - memory;
   std::ranges::sort(times);
-  summary.median_ms = times[times.size() / 2], summary.p99_ms = times[times.size() * 99 / 100];
+  summary.median_ms = times[times.size() / 2];
+  summary.p99_ms = times[times.size() * 99 / 100];
   return summary;
 }
 

@@ -58,7 +58,8 @@ fs::path written_path(std::string_view text) {
 }
 
 std::ptrdiff_t common_tail(const fs::path& a, const fs::path& b) {
-  const std::vector<fs::path> first(a.begin(), a.end()), second(b.begin(), b.end());
+  const std::vector<fs::path> first(a.begin(), a.end());
+  const std::vector<fs::path> second(b.begin(), b.end());
   return std::mismatch(first.rbegin(), first.rend(), second.rbegin(), second.rend()).first - first.rbegin();
 }
 

@@ -119,7 +119,8 @@ class Unpickler {
 
   void push_global(std::string_view module, std::string_view name) {
     if (module.size() + name.size() > max_global_length) reject("the pickle has an overlong name");
-    const std::string& global = push(Kind::global).text = fmt::format("{}.{}", module, name);
+    const std::string global = fmt::format("{}.{}", module, name);
+    push(Kind::global).text = global;
     if (runs_code(global)) reject("the pickle asks to run {}; nothing was run", printable(global));
   }
 

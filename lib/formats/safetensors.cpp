@@ -50,10 +50,12 @@ Safetensors parse_safetensors(std::string_view bytes) {
   std::size_t used = 0;
   try {
     for (const auto& [name, fields] : header.items()) {
-      if (name == "__metadata__")
+      if (name == "__metadata__") {
         fields.get_to(contents.metadata);
-      else
-        used += (contents.tensors[name] = parse_entry(name, fields, data)).bytes.size();
+        continue;
+      }
+      contents.tensors[name] = parse_entry(name, fields, data);
+      used += contents.tensors[name].bytes.size();
     }
   } catch (const Json::exception& error) {
     reject("the header is malformed: {}", error.what());

@@ -80,7 +80,9 @@ class TiffDirectory {
     for (std::uint64_t entry = begin_; entry < end; entry += entry_size()) {
       if (read_(entry, 2) != tag) continue;
       const std::uint64_t type = read_(entry + 2, 2);
-      const int size = type == short_type ? 2 : type == long8_type ? 8 : 4;
+      int size = 4;
+      if (type == short_type) size = 2;
+      if (type == long8_type) size = 8;
       const std::uint64_t field = entry + 4 + word_;
       const bool is_inline = read_(entry + 4, word_) <= static_cast<std::uint64_t>(word_ / size);
       return {is_inline ? field : std::min<std::uint64_t>(read_(field, word_), read_.bytes.size()), size};
@@ -109,7 +111,8 @@ ImageHeader jpeg_header(std::string_view bytes) {
   ImageHeader header{.truncated = true};
   std::string_view exif;
   for (std::size_t at = bytes.find('\xFF', 2); header.truncated && at < bytes.size(); at = bytes.find('\xFF', at)) {
-    const std::uint64_t marker = read(++at, 1);
+    ++at;
+    const std::uint64_t marker = read(at, 1);
     if (marker == 0xD9) header.truncated = false;
     if (marker <= 1 || marker == 0xFF || (marker >= 0xD0 && marker <= 0xD9)) continue;  // these have no segment
     const bool starts_frame = marker >> 4U == 0xC && marker != 0xC4 && marker != 0xC8 && marker != 0xCC;
@@ -138,8 +141,10 @@ ImageHeader bmp_header(std::string_view bytes) {
   const HeaderBytes read{bytes};
   if (read(14, 4) == 12) return {read(18, 2), read(20, 2)};  // the OS/2 header
   // A negative height means that rows run from the top.
-  const std::uint64_t height = std::abs(std::int64_t{static_cast<std::int32_t>(read(22, 4))}), width = read(18, 4);
-  const std::uint64_t row_bytes = (width * read(28, 2) + 31) / 32 * 4, compression = read(30, 4);
+  const std::uint64_t height = std::abs(std::int64_t{static_cast<std::int32_t>(read(22, 4))});
+  const std::uint64_t width = read(18, 4);
+  const std::uint64_t row_bytes = (width * read(28, 2) + 31) / 32 * 4;
+  const std::uint64_t compression = read(30, 4);
   return {width, height, compression == 0 && read(10, 4) + row_bytes * height > bytes.size()};
 }
 

@@ -25,7 +25,7 @@ std::optional<cv::Size> parse_input_size(const Json& value) {
   const char* rest = std::from_chars(text.data(), end, size.width).ptr;
   size.height = size.width;
   if (end - rest > 1 && (*rest == 'x' || *rest == 'X')) rest = std::from_chars(rest + 1, end, size.height).ptr;
-  const auto is_valid = [](int side) { return side > 0 && side <= 8192 && side % input_multiple == 0; };
+  const auto is_valid = [](int side) { return side > 0 && side <= longest_input_side && side % input_multiple == 0; };
   return rest == end && is_valid(size.width) && is_valid(size.height) ? std::optional{size} : std::nullopt;
 }
 

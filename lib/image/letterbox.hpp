@@ -13,6 +13,7 @@ namespace floret::image {
 
 /// The coarsest stride: both sides of a network's input are multiples of it.
 inline constexpr int input_multiple = 32;
+inline constexpr int longest_input_side = 8192;
 
 /// Declares a network's input size, written "640" or "640x480".
 void declare_input_size(SettingTable& table, const std::string& key, cv::Size& size);

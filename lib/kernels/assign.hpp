@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "kernels/box_logits.hpp"
+#include "kernels/floors.hpp"
 #include "kernels/rank_key.hpp"
 
 namespace floret::kernels {
@@ -31,20 +32,27 @@ struct AssignLabel {
   float class_id;
 
   FLORET_KERNEL bool reaches(float x, float y) const {
-    return class_id >= 0 && lesser(lesser(x - reach.x1, reach.x2 - x), lesser(y - reach.y1, reach.y2 - y)) > 1e-9F;
+    return class_id >= 0 &&
+           lesser(lesser(x - reach.x1, reach.x2 - x), lesser(y - reach.y1, reach.y2 - y)) > float{assigner_eps};
   }
 };
 
 /// One minus the CIoU loss, floored at 0.
 FLORET_KERNEL float overlap(const Corners& a, const Corners& b) {
-  constexpr float eps = 1e-7F;
-  const float wa = a.x2 - a.x1, ha = a.y2 - a.y1 + eps, wb = b.x2 - b.x1, hb = b.y2 - b.y1 + eps;
+  constexpr float eps = iou_eps;
+  const float wa = a.x2 - a.x1;
+  const float ha = a.y2 - a.y1 + eps;
+  const float wb = b.x2 - b.x1;
+  const float hb = b.y2 - b.y1 + eps;
   const float common =
       greater(lesser(a.x2, b.x2) - greater(a.x1, b.x1), 0.F) * greater(lesser(a.y2, b.y2) - greater(a.y1, b.y1), 0.F);
   const float iou = common / (wa * ha + wb * hb - common + eps);
-  const float cw = greater(a.x2, b.x2) - lesser(a.x1, b.x1), ch = greater(a.y2, b.y2) - lesser(a.y1, b.y1);
-  const float dx = (b.x1 + b.x2 - a.x1 - a.x2) / 2, dy = (b.y1 + b.y2 - a.y1 - a.y2) / 2;
-  const float angle = atanf(wb / hb) - atanf(wa / ha), v = 0.405284735F * angle * angle;  // 4 / π²
+  const float cw = greater(a.x2, b.x2) - lesser(a.x1, b.x1);
+  const float ch = greater(a.y2, b.y2) - lesser(a.y1, b.y1);
+  const float dx = (b.x1 + b.x2 - a.x1 - a.x2) / 2;
+  const float dy = (b.y1 + b.y2 - a.y1 - a.y2) / 2;
+  const float angle = atanf(wb / hb) - atanf(wa / ha);
+  const float v = 0.405284735F * angle * angle;  // 4 / π²
   return greater(iou - (dx * dx + dy * dy) / (cw * cw + ch * ch + eps) - v * v / (v - iou + (1 + eps)), 0.F);
 }
 
@@ -121,11 +129,16 @@ struct ClaimCells {
     for (int l = 0; l < grid.level_count; ++l) {
       const CellGrid::Level level = grid.levels[l];
       const auto cell_of = [&](float pixel, int side) { return int(bounded(pixel / level.stride, 0.F, side - 1.F)); };
-      const int left = cell_of(label.reach.x1, level.width), columns = cell_of(label.reach.x2, level.width) - left + 1;
-      const int top = cell_of(label.reach.y1, level.height), rows = cell_of(label.reach.y2, level.height) - top + 1;
+      const int left = cell_of(label.reach.x1, level.width);
+      const int columns = cell_of(label.reach.x2, level.width) - left + 1;
+      const int top = cell_of(label.reach.y1, level.height);
+      const int rows = cell_of(label.reach.y2, level.height) - top + 1;
       for (int i = share; i < rows * columns; i += shares) {
-        const int column = left + i % columns, row = top + i / columns, cell = level.first + row * level.width + column;
-        const float x = (column + 0.5F) * level.stride, y = (row + 0.5F) * level.stride;
+        const int column = left + i % columns;
+        const int row = top + i / columns;
+        const int cell = level.first + row * level.width + column;
+        const float x = (column + 0.5F) * level.stride;
+        const float y = (row + 0.5F) * level.stride;
         if (!label.reaches(x, y)) continue;
         const float fit = overlap(predictions.box(image, cell, x, y, level.stride), label.box);
         ranking.offer(predictions.alignment(image, cell, label, fit), cell);
@@ -165,15 +178,19 @@ struct ResolveClaims {
     slots.owners[item] = 0;
     slots.weights[item] = 0;
     if (cell < 0) return;
-    const std::int64_t image = item / claims_per_label / labels_per_image, first_label = image * labels_per_image;
+    const std::int64_t image = item / claims_per_label / labels_per_image;
+    const std::int64_t first_label = image * labels_per_image;
     int l = grid.level_count - 1;
     while (cell < grid.levels[l].first) --l;
     const CellGrid::Level level = grid.levels[l];
-    const int row = (cell - level.first) / level.width, column = (cell - level.first) % level.width;
-    const float x = (column + 0.5F) * level.stride, y = (row + 0.5F) * level.stride;
+    const int row = (cell - level.first) / level.width;
+    const int column = (cell - level.first) % level.width;
+    const float x = (column + 0.5F) * level.stride;
+    const float y = (row + 0.5F) * level.stride;
     const Corners box = predictions.box(image, cell, x, y, level.stride);
 
-    int claim_count = 0, best = 0;
+    int claim_count = 0;
+    int best = 0;
     float best_fit = 0;
     for (int m = 0; m < labels_per_image; ++m) {
       if (!labels[first_label + m].reaches(x, y)) continue;
@@ -221,7 +238,7 @@ struct WeighClaims {
     block.for_each(count, [&](int i) {
       if (outcomes[first + i].owner != label) return;
       slots.owners[first + i] = label;
-      slots.weights[first + i] = outcomes[first + i].alignment * best.fit / (best.alignment + 1e-9F);
+      slots.weights[first + i] = outcomes[first + i].alignment * best.fit / (best.alignment + float{assigner_eps});
     });
   }
 };

@@ -35,8 +35,11 @@ struct SerialBlock {
   template <class IsChosen, class Take>
   int select(int count, const IsChosen& is_chosen, const Take& take) const {
     int chosen = 0;
-    for (int i = 0; i < count; ++i)
-      if (is_chosen(i)) take(i, chosen++);
+    for (int i = 0; i < count; ++i) {
+      if (!is_chosen(i)) continue;
+      take(i, chosen);
+      ++chosen;
+    }
     return chosen;
   }
 

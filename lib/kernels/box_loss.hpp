@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/dual.hpp"
+#include "kernels/floors.hpp"
 
 namespace floret::kernels {
 
@@ -14,7 +15,7 @@ namespace box_loss {
 
 using dual::Dual;
 
-constexpr float eps = 1e-7F;
+constexpr float eps = iou_eps;
 
 /// A predicted box against its target, along x or y.
 struct Axis {
@@ -50,7 +51,7 @@ struct Pair {
 
   FLORET_KERNEL Dual exact_iou() const {
     const Dual either = x.exact_size * y.exact_size + x.exact_target_size * y.exact_target_size - intersection();
-    return intersection() / dual::at_least(either, 1e-12F);
+    return intersection() / dual::at_least(either, float{least_area});
   }
 
   FLORET_KERNEL Dual diou() const { return 1 - iou() + distance_squared() / (diagonal_squared() + eps); }
@@ -73,7 +74,8 @@ struct Pair {
   FLORET_KERNEL Dual siou() const {
     const Dual dx = x.offset + eps;
     const Dual dy = y.offset + eps;
-    const Dual minus_gamma = 2 * dual::abs(dx * dy) / dual::at_least(dual::square(dx) + dual::square(dy), 1e-18F) - 2;
+    const Dual minus_gamma =
+        2 * dual::abs(dx * dy) / dual::at_least(dual::square(dx) + dual::square(dy), float{least_square_offset}) - 2;
     const Dual distance = 2 - (dual::exp(minus_gamma * dual::square(dx / x.enclosing)) +
                                dual::exp(minus_gamma * dual::square(dy / y.enclosing)));
     const auto shape_term = [](const Axis& a) {
@@ -84,7 +86,7 @@ struct Pair {
   }
 
   FLORET_KERNEL Dual wiou1() const {
-    return (1 - exact_iou()) * dual::exp(distance_squared() / greater(diagonal_squared().value, 1e-12F));
+    return (1 - exact_iou()) * dual::exp(distance_squared() / greater(diagonal_squared().value, float{least_area}));
   }
 
   FLORET_KERNEL Dual loss(BoxLossKind kind) const {

@@ -26,18 +26,23 @@ struct ResampleGeometry {
     const int pixel = static_cast<unsigned>(item) / items_per_pixel;
     const int first = static_cast<unsigned>(item) % items_per_pixel * span;
     const int group_width = channels / groups;
-    const int column = pixel % (2 * width), row = pixel / (2 * width) % (2 * height),
-              image = pixel / (4 * width * height);
+    const int column = pixel % (2 * width);
+    const int row = pixel / (2 * width) % (2 * height);
+    const int image = pixel / (4 * width * height);
     const std::int64_t first_pixel = std::int64_t{image} * height * width;
     std::int64_t offset = (first_pixel + row / 2 * width + column / 2) * 8 * groups + 4 * (first / group_width) +
                           2 * (row % 2) + column % 2;
-    for (int channel = first; channel < first + span; channel += group_width, offset += 4) {
-      const float raw_x = (column >> 1) + offsets[offset], raw_y = (row >> 1) + offsets[offset + 4 * groups];
-      const float x = bounded(raw_x, 0.F, width - 1.F), y = bounded(raw_y, 0.F, height - 1.F);
-      const int left = static_cast<int>(x), top = static_cast<int>(y);
+    for (int channel = first; channel < first + span; channel += group_width) {
+      const float raw_x = (column >> 1) + offsets[offset];
+      const float raw_y = (row >> 1) + offsets[offset + 4 * groups];
+      const float x = bounded(raw_x, 0.F, width - 1.F);
+      const float y = bounded(raw_y, 0.F, height - 1.F);
+      const int left = static_cast<int>(x);
+      const int top = static_cast<int>(y);
       visit(SamplePoint{lesser(span, group_width), std::int64_t{pixel} * channels + channel, offset,
                         (first_pixel + top * width + left) * channels + channel, left + 1 < width ? channels : 0,
                         top + 1 < height ? width * channels : 0, x - left, y - top, raw_x == x, raw_y == y});
+      offset += 4;
     }
   }
 };
@@ -102,7 +107,8 @@ struct ResampleOffsetGradient {
   FLORET_KERNEL void operator()(std::int64_t item) const {
     geometry.each_point(item, [this](const SamplePoint p) {
       const T* in = input + p.corner;
-      float by_x = 0, by_y = 0;
+      float by_x = 0;
+      float by_y = 0;
       FLORET_SIMD(reduction(+ : by_x, by_y))
       for (int c = 0; c < p.channels; c += At::channels) {
         const auto top_left = load(in + c, At{});

@@ -6,6 +6,9 @@
 
 namespace floret::kernels {
 
+/// A true distance is clamped to this many bins below their count, which leaves a bin above it.
+inline constexpr double last_bin_margin = 1.01;
+
 /// One side of a slot's box, in cells of its level.
 template <class T>
 struct SlotSide {
@@ -27,14 +30,15 @@ struct Slots {
   FLORET_KERNEL bool has_weight(std::int64_t item) const { return weights[item / 4] > 0; }
 
   FLORET_KERNEL SlotSide<T> side_of(std::int64_t item) const {
-    constexpr float last_bin_margin = 1.01F;  // leaves a bin above the true distance
     const std::int64_t slot = item / 4;
     const int side = item % 4;
     const std::int64_t image = slot / slots_per_image;
     const std::int64_t cell = image * predictions.cells + cells[slot];
     const AssignLabel& label = labels[image * labels_per_image + owners[slot]];
     const Corners& box = label.box;
-    const float true_pixel = side < 2 ? (side == 0 ? box.x1 : box.y1) : (side == 2 ? box.x2 : box.y2);
+    const float low_edge = side == 0 ? box.x1 : box.y1;
+    const float high_edge = side == 2 ? box.x2 : box.y2;
+    const float true_pixel = side < 2 ? low_edge : high_edge;
 
     const float point = points[3 * cells[slot] + side % 2];
     const float outwards = side < 2 ? -1 : 1;
@@ -46,7 +50,7 @@ struct Slots {
             point,
             outwards,
             true_corner,
-            bounded(outwards * (true_corner - point), 0.F, predictions.bins - last_bin_margin)};
+            bounded(outwards * (true_corner - point), 0.F, predictions.bins - float{last_bin_margin})};
   }
 };
 

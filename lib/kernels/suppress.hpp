@@ -53,7 +53,8 @@ struct Suppress {
 
   FLORET_KERNEL bool suppresses(const Detection& better, const Detection& other) const {
     if (better.class_id != other.class_id && !limits->agnostic) return false;
-    const Box &a = better.box, &b = other.box;
+    const Box& a = better.box;
+    const Box& b = other.box;
     const bool meet = a.x1 < b.x2 && b.x1 < a.x2 && a.y1 < b.y2 && b.y1 < a.y2;  // spares most pairs the doubles
     return meet && iou(a, b) > limits->iou;
   }

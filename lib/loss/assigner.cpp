@@ -12,16 +12,19 @@ using ops::elements;
 /// Scores every label against every cell.
 Assignment assign_densely(const Tensor& box_logits, const Tensor& class_logits, const Tensor& points,
                           const Tensor& labels) {
-  const Tensor strides = points.narrow(1, 2, 1), centres = points.narrow(1, 0, 2) * strides;
+  const Tensor strides = points.narrow(1, 2, 1);
+  const Tensor centres = points.narrow(1, 0, 2) * strides;
   const std::vector<Tensor> sides = (nn::expected_sides(box_logits) * strides).chunk(2, 2);
   const Tensor boxes = at::cat({centres - sides[0], centres + sides[1]}, 2);
 
   // From here on, [batch, labels, cells].
-  const Tensor rows = labels.unsqueeze(2), classes = rows.select(3, 8);
+  const Tensor rows = labels.unsqueeze(2);
+  const Tensor classes = rows.select(3, 8);
   const Tensor margin = at::minimum(centres - rows.narrow(3, 4, 2), rows.narrow(3, 6, 2) - centres).amin(3);
-  const Tensor is_candidate = (margin > 1e-9) & (classes >= 0);
+  const Tensor is_candidate = (margin > kernels::assigner_eps) & (classes >= 0);
   const Tensor fit =
-      at::where(is_candidate, 1 - ciou_loss(BoxPairs(boxes.unsqueeze(1), rows.narrow(3, 0, 4), 1e-7)), 0).clamp_min(0);
+      at::where(is_candidate, 1 - ciou_loss(BoxPairs(boxes.unsqueeze(1), rows.narrow(3, 0, 4), kernels::iou_eps)), 0)
+          .clamp_min(0);
   const Tensor scores = class_logits.to(at::kFloat)
                             .sigmoid()
                             .transpose(1, 2)
@@ -31,7 +34,8 @@ Assignment assign_densely(const Tensor& box_logits, const Tensor& class_logits, 
   // From here on, [batch, slots].
   const std::int64_t claims = std::min<std::int64_t>(claims_per_label, fit.size(2));
   const auto [best, best_cells] = alignment.topk(claims, 2);
-  const Tensor cells = best_cells.flatten(1), is_claim = best.flatten(1) > 0;
+  const Tensor cells = best_cells.flatten(1);
+  const Tensor is_claim = best.flatten(1) > 0;
   const Tensor slots = at::arange(cells.size(1), cells.options()).expand_as(cells);
   const auto over_cell = [&](const Tensor& values, const char* reduction) {
     return at::zeros({fit.size(0), fit.size(2)}, cells.options())
@@ -51,14 +55,17 @@ Assignment assign_densely(const Tensor& box_logits, const Tensor& class_logits, 
         .gather(1, owners);
   };
   const Tensor slot_alignment = at_slots(alignment);
-  return {cells, owners, slot_alignment * best_of_owner(at_slots(fit)) / (best_of_owner(slot_alignment) + 1e-9)};
+  return {cells, owners,
+          slot_alignment * best_of_owner(at_slots(fit)) / (best_of_owner(slot_alignment) + kernels::assigner_eps)};
 }
 
 Assignment assign_plain(const nn::RawOutput& raw, const Tensor& labels, const Tensor& points) {
   // The temporaries take about 70 bytes a pair. A GPU takes more at once, since each chunk costs it 130 launches.
   const std::int64_t pairs_at_once = labels.is_cuda() ? 1 << 24 : 1 << 22;
   const std::int64_t images = std::max<std::int64_t>(1, pairs_at_once / (labels.size(1) * raw.grid.cell_count));
-  std::vector<Tensor> cells, owners, weights;
+  std::vector<Tensor> cells;
+  std::vector<Tensor> owners;
+  std::vector<Tensor> weights;
   for (std::int64_t first = 0; first < labels.size(0); first += images) {
     const auto part = [&](const Tensor& tensor) { return tensor.slice(0, first, first + images); };
     const Assignment some = assign_densely(part(raw.tensors[0]), part(raw.tensors[1]), points, part(labels));

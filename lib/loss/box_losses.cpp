@@ -7,7 +7,7 @@
 namespace floret::loss {
 namespace {
 
-constexpr double eps = 1e-7;
+constexpr double eps = kernels::iou_eps;
 
 Tensor x_of(const Tensor& pair) { return pair.select(-1, 0); }
 Tensor y_of(const Tensor& pair) { return pair.select(-1, 1); }
@@ -25,13 +25,14 @@ Tensor eiou_loss(const BoxPairs& p) {
 /// Gevorgyan, 2022.
 Tensor siou_loss(const BoxPairs& p) {
   const Tensor offset2 = p.offset2 + eps;
-  const Tensor gamma = 2 - 2 * product_of(offset2).abs() / sum_of(offset2.square()).clamp_min(1e-18);
+  const Tensor gamma =
+      2 - 2 * product_of(offset2).abs() / sum_of(offset2.square()).clamp_min(kernels::least_square_offset);
   const Tensor distance = 2 - sum_of(at::exp(-gamma.unsqueeze(-1) * (offset2 / p.enclosing2).square()));
   const Tensor mismatch = (p.size2 - p.target_size2).abs() / at::maximum(p.size2, p.target_size2);
   return 1 - p.iou + (distance + sum_of((1 - at::exp(-mismatch)).pow(4))) / 2;
 }
 
-Tensor exact_iou(const BoxPairs& p) { return p.intersection / p.exact_union.clamp_min(1e-12); }
+Tensor exact_iou(const BoxPairs& p) { return p.intersection / p.exact_union.clamp_min(kernels::least_area); }
 
 }  // namespace
 
@@ -46,15 +47,17 @@ BoxLossValues focused(const BoxLossValues& wiou1, const BoxLossContext& context)
     context.running_mean.copy_(at::where(updated.isfinite(), updated, context.running_mean));
   }
   const Tensor outlier_degree = plain_loss / context.running_mean;
-  const double alpha = context.options.wiou_alpha, delta = context.options.wiou_delta;
+  const double alpha = context.options.wiou_alpha;
+  const double delta = context.options.wiou_delta;
   return {wiou1.loss * outlier_degree / (delta * at::exp(std::log(alpha) * (outlier_degree - delta))), wiou1.quality};
 }
 
 BoxLossValues ShippedBoxLoss::operator()(const BoxPairs& pairs, const BoxLossContext& context) const {
   using Kind = kernels::BoxLossKind;
   if (kind == Kind::wiou1) return focused({wiou1_loss(pairs), exact_iou(pairs).detach()}, context);
-  const auto function = kind == Kind::ciou ? ciou_loss : (kind == Kind::eiou ? eiou_loss : siou_loss);
-  const Tensor loss = function(pairs);
+  static const std::map<Kind, Tensor (*)(const BoxPairs&)> functions{
+      {Kind::ciou, ciou_loss}, {Kind::eiou, eiou_loss}, {Kind::siou, siou_loss}};
+  const Tensor loss = functions.at(kind)(pairs);
   return {loss, 1 - loss.detach()};
 }
 
@@ -63,7 +66,8 @@ const ShippedBoxLoss* shipped_box_loss(const std::string& name) {
 }
 
 BoxPairs::BoxPairs(const Tensor& predicted, const Tensor& target, double added_height) {
-  const std::vector<Tensor> a = predicted.chunk(2, -1), b = target.chunk(2, -1);
+  const std::vector<Tensor> a = predicted.chunk(2, -1);
+  const std::vector<Tensor> b = target.chunk(2, -1);
   const Tensor added = added_height * at::arange(2, predicted.options());
   size2 = a[1] - a[0] + added;
   target_size2 = b[1] - b[0] + added;
@@ -83,7 +87,7 @@ Tensor ciou_loss(const BoxPairs& p) {
 }
 
 Tensor wiou1_loss(const BoxPairs& p) {
-  return (1 - exact_iou(p)) * at::exp(p.distance_squared / p.diagonal_squared.detach().clamp_min(1e-12));
+  return (1 - exact_iou(p)) * at::exp(p.distance_squared / p.diagonal_squared.detach().clamp_min(kernels::least_area));
 }
 
 std::map<std::string, BoxLoss>& box_losses() {

@@ -40,7 +40,8 @@ BoxLossValues DetectionLoss::box_loss(const Tensor& predicted, const Tensor& tar
     return shipped->kind == kernels::BoxLossKind::wiou1 ? focused(values, context) : values;
   }
   const auto draws = shipped ? nullptr : nn::StepSeed::next_draws();
-  const Tensor real = counted.unsqueeze(-1), harmless = at::arange(4, predicted.options());
+  const Tensor real = counted.unsqueeze(-1);
+  const Tensor harmless = at::arange(4, predicted.options());
   const BoxPairs pairs(at::where(real, predicted, harmless), at::where(real, target, harmless + 1), added_height);
   return box_losses().at(options_.box)(pairs, context);
 }

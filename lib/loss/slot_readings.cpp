@@ -74,7 +74,8 @@ SlotReadings read_plain(const nn::RawOutput& raw, const Assignment& assignment, 
   const Tensor box_logits = ops::take_rows(raw.tensors[0], cells).to(at::kFloat);
   const Tensor log_shares = box_logits.unflatten(-1, {4, -1}).log_softmax(-1);
   const std::int64_t bins = log_shares.size(-1);
-  const Tensor apart = true_distances.clamp(0, bins - 1.01).unsqueeze(-1) - at::arange(bins, true_distances.options());
+  const Tensor apart = true_distances.clamp(0, bins - kernels::last_bin_margin).unsqueeze(-1) -
+                       at::arange(bins, true_distances.options());
   const Tensor positives = cells * raw.tensors[1].size(2) + labels.select(2, 8).clamp_min(0).to(at::kLong);
   const std::vector<Tensor> sides = nn::expected_sides(box_logits).chunk(2, 2);
   return {at::cat({centres - sides[0], centres + sides[1]}, 2), true_boxes,

@@ -7,6 +7,13 @@
 namespace floret::loss {
 namespace {
 
+// Upstream's gains are for a head of three levels, on 80 classes at 640 px, and scale from there.
+constexpr double reference_box_gain = 0.05;
+constexpr double reference_class_gain = 0.5;
+constexpr double reference_levels = 3;
+constexpr double reference_classes = 80;
+constexpr double reference_side_px = 640;
+
 /// A row of the target tensor; all zero where it only pads.
 struct MatchRow {
   std::array<float, 4> corners;
@@ -16,9 +23,11 @@ struct MatchRow {
   float sets_objectness;  ///< Of several matches of one prediction, the last does
 };
 
+/// Upstream's, from fine to coarse.
 double objectness_weight(int level, int levels) {
   constexpr std::array<double, kernels::CellGrid::max_levels> weights{4, 1, 0.25, 0.06, 0.02, 0.02};
-  return levels == 3 && level == 2 ? 0.4 : weights.at(level);
+  constexpr std::array<double, 3> for_three_levels{4, 1, 0.4};
+  return levels == 3 ? for_three_levels.at(level) : weights.at(level);
 }
 
 }  // namespace
@@ -45,7 +54,8 @@ std::vector<AnchorMatch> V5Loss::match(const std::vector<Label>& labels, int lev
         if (anchor_ratio({box.width(), box.height()}, anchors_[level * anchors_per_level + anchor]) >=
             anchor_ratio_limit)
           continue;
-        const float x = (box.x1 + box.x2) / 2 / cells.stride, y = (box.y1 + box.y2) / 2 / cells.stride;
+        const float x = (box.x1 + box.x2) / 2 / cells.stride;
+        const float y = (box.y1 + box.y2) / 2 / cells.stride;
         if (!leans(x, shift_x, cells.width) || !leans(y, shift_y, cells.height)) continue;
         const int column = std::clamp(static_cast<int>(x + shift_x), 0, cells.width - 1);
         const int row = std::clamp(static_cast<int>(y + shift_y), 0, cells.height - 1);
@@ -94,9 +104,13 @@ std::vector<Tensor> V5Loss::targets(const BatchLabels& labels) const {
 Tensor V5Loss::terms(const nn::RawOutput& raw, const std::vector<Tensor>& targets) const {
   const int levels = grid().level_count;
   const std::int64_t classes = raw.tensors[0].size(2) - 5;
-  Tensor box = at::zeros({}, targets[1].options()), obj = box, cls = box;
+  Tensor box = at::zeros({}, targets[1].options());
+  Tensor obj = box;
+  Tensor cls = box;
   for (int level = 0; level < levels; ++level) {
-    const Tensor rows = targets[1][level], is_real = rows.select(2, 7), matches = is_real.sum().clamp_min(1);
+    const Tensor rows = targets[1][level];
+    const Tensor is_real = rows.select(2, 7);
+    const Tensor matches = is_real.sum().clamp_min(1);
     const Tensor logits = ops::take_rows(raw.tensors[level], targets[0][level]).to(at::kFloat);
     const Tensor centres = 2 * logits.narrow(2, 0, 2).sigmoid() - 0.5;
     const Tensor half_sizes = 2 * logits.narrow(2, 2, 2).sigmoid().square() * rows.narrow(2, 4, 2);
@@ -115,10 +129,11 @@ Tensor V5Loss::terms(const nn::RawOutput& raw, const std::vector<Tensor>& target
     cls = cls + ((at::softplus(class_logits) - class_logits * is_true_class).mean(2) * is_real).sum() / matches;
   }
   const kernels::CellGrid::Level& finest = grid().levels[0];
-  const double share = 3.0 / levels, long_side = std::max(finest.width, finest.height) * finest.stride;
-  return at::stack({options().box_gain.value_or(0.05 * share) * box,
-                    options().object_gain.value_or(share * std::pow(long_side / 640, 2)) * obj,
-                    options().class_gain.value_or(0.5 * share * classes / 80) * cls});
+  const double share = reference_levels / levels;
+  const double long_side = std::max(finest.width, finest.height) * finest.stride;
+  return at::stack({options().box_gain.value_or(reference_box_gain * share) * box,
+                    options().object_gain.value_or(share * std::pow(long_side / reference_side_px, 2)) * obj,
+                    options().class_gain.value_or(reference_class_gain * share * classes / reference_classes) * cls});
 }
 
 }  // namespace floret::loss

@@ -15,8 +15,10 @@ constexpr int recall_samples = Curves::points;
 /// Each precision becomes the best from there on.
 std::vector<CurvePoint> envelope_of(std::vector<CurvePoint> curve) {
   double best = 0;
-  for (auto point = curve.rbegin(); point != curve.rend(); ++point)
-    point->precision = best = std::max(best, point->precision);
+  for (auto point = curve.rbegin(); point != curve.rend(); ++point) {
+    best = std::max(best, point->precision);
+    point->precision = best;
+  }
   return curve;
 }
 
@@ -54,11 +56,13 @@ std::vector<CurvePoint> precision_recall_curve(const std::vector<Verdict>& verdi
                                                int threshold) {
   std::vector<CurvePoint> curve;
   curve.reserve(verdicts.size());
-  double correct = 0, counted = 0, recall = 0;
+  double correct = 0;
+  double counted = 0;
   for (const Verdict& verdict : verdicts) {
     if (verdict.ignored[range] >> threshold & 1U) continue;
-    if (verdict.correct[range] >> threshold & 1U) recall = ++correct / labels;
-    curve.push_back({verdict.score, correct / ++counted, recall});
+    if (verdict.correct[range] >> threshold & 1U) ++correct;
+    ++counted;
+    curve.push_back({verdict.score, correct / counted, correct / labels});
   }
   return curve;
 }
@@ -85,14 +89,18 @@ Curves sampled(const std::vector<CurvePoint>& curve) {
   for (int i = 0; i < Curves::points; ++i) {
     const CurvePoint point = point_at(curve, even_point(i, Curves::points));
     curves.precision_at_recall[i] = precision_at_recall(envelope, i);
-    curves.precision[i] = point.precision, curves.recall[i] = point.recall, curves.f1[i] = point.f1();
+    curves.precision[i] = point.precision;
+    curves.recall[i] = point.recall;
+    curves.f1[i] = point.f1();
   }
   return curves;
 }
 
 double best_confidence(const std::vector<std::vector<CurvePoint>>& curves) {
-  constexpr int samples = 1000, reach = 50;
-  std::array<double, samples> f1{}, smoothed{};
+  constexpr int samples = 1000;
+  constexpr int reach = 50;
+  std::array<double, samples> f1{};
+  std::array<double, samples> smoothed{};
   for (const auto& curve : curves)
     for (int i = 0; i < samples; ++i) f1[i] += point_at(curve, even_point(i, samples)).f1();
   // Each window is summed afresh: a running sum's rounding would pick an arbitrary point of a plateau.

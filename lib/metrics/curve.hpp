@@ -10,7 +10,10 @@ namespace floret::metrics {
 struct CurvePoint {
   double confidence = 0, precision = 0, recall = 0;
 
-  double f1() const { return 2 * precision * recall / (precision + recall + 1e-16); }
+  double f1() const {
+    constexpr double eps = 1e-16;  // upstream's, which makes F1 zero where both are
+    return 2 * precision * recall / (precision + recall + eps);
+  }
 };
 
 /// A point after each of one class's verdicts, which must be in descending score. `labels` must be positive.

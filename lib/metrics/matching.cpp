@@ -37,8 +37,11 @@ void find_overlaps(const Detection& detection, const std::vector<Label>& truth, 
 
 bool in_size_range(const Box& box, int range) {
   const double area = (double{box.x2} - box.x1) * (double{box.y2} - box.y1);
-  constexpr double small = 32 * 32, medium = 96 * 96;
-  return range == 0 || (range == 1 ? area <= small : range == 2 ? area >= small && area <= medium : area >= medium);
+  constexpr double small = 32 * 32;
+  constexpr double medium = 96 * 96;
+  if (range == 1) return area <= small;
+  if (range == 2) return area >= small && area <= medium;
+  return range == 0 || area >= medium;
 }
 
 double share_in_crowd(const Detection& detection, const std::vector<Label>& crowds) {

@@ -26,7 +26,8 @@ int take_label(std::vector<Label>& free, const Detection& detection, bool of_its
 Mistakes find_mistakes(std::span<const ImageResult> images, int classes, double confidence) {
   Mistakes result{std::vector(classes + 1, std::vector<int>(classes + 1))};
   for (std::size_t image = 0; image < images.size(); ++image) {
-    std::vector<Detection> ranked = images[image].detections, wrong;
+    std::vector<Detection> ranked = images[image].detections;
+    std::vector<Detection> wrong;
     std::ranges::stable_sort(ranked, std::greater{}, &Detection::score);
     std::vector<Label> free = images[image].truth;
     for (const Detection& detection : ranked) {

@@ -11,7 +11,8 @@ namespace {
 /// The chance that Student's |t| is below √freedom · tan(angle), by the finite series for whole degrees of freedom.
 double chance_within(double angle, int freedom) {
   const bool is_odd = freedom % 2 == 1;
-  double sum = 0, term = is_odd ? std::cos(angle) : 1;
+  double sum = 0;
+  double term = is_odd ? std::cos(angle) : 1;
   for (int k = is_odd ? 3 : 2; k <= freedom; k += 2) {
     sum += term;
     term *= std::pow(std::cos(angle), 2) * (k - 1) / k;
@@ -20,9 +21,17 @@ double chance_within(double angle, int freedom) {
 }
 
 double critical_t(int freedom) {
-  double low = 0, high = std::numbers::pi / 2;
-  for (int step = 0; step < 50; ++step)
-    (chance_within((low + high) / 2, freedom) < 0.95 ? low : high) = (low + high) / 2;
+  constexpr double confidence_level = 0.95;
+  constexpr int bisections = 50;  // to the precision of a double
+  double low = 0;
+  double high = std::numbers::pi / 2;
+  for (int step = 0; step < bisections; ++step) {
+    const double middle = (low + high) / 2;
+    if (chance_within(middle, freedom) < confidence_level)
+      low = middle;
+    else
+      high = middle;
+  }
   return std::sqrt(freedom) * std::tan(low);
 }
 

@@ -19,7 +19,8 @@ StepSeed::~StepSeed() { active_step = nullptr; }
 std::unique_ptr<SeedScope> StepSeed::next_draws() {
   if (!active_step) return nullptr;
   StepSeed& step = *active_step;
-  auto scope = std::make_unique<SeedScope>(step.seed_, fmt::format("step {}, call {}", step.step_, step.calls_++));
+  auto scope = std::make_unique<SeedScope>(step.seed_, fmt::format("step {}, call {}", step.step_, step.calls_));
+  ++step.calls_;
   if (step.gpu_) {
     at::Generator generator = at::globalContext().defaultGenerator(*step.gpu_);
     generator.set_current_seed(at::empty({}, at::kLong).random_().item<std::int64_t>());

@@ -12,6 +12,11 @@
 namespace floret::nn {
 namespace {
 
+/// In bytes. A real tensor's name is under a third as long; a longer one means modules that contain themselves.
+constexpr std::size_t longest_module_path = 200;
+/// The last layer of the backbone, in each family that a checkpoint can hold.
+constexpr int sppf_layer = 9;
+
 using Kind = formats::Pickled::Kind;
 
 /// The zip file that torch.save writes: a pickle, and the storages that it refers to.
@@ -29,7 +34,7 @@ class Archive {
 
   /// Adds the parameters and buffers of a pickled module and its children.
   void collect(const formats::Pickled& module, const std::string& prefix, TensorMap& tensors) {
-    if (prefix.size() > 200) reject("its modules are nested too deeply");
+    if (prefix.size() > longest_module_path) reject("its modules are nested too deeply");
     spend(64);
     for (const char* group : {"_parameters", "_buffers"})
       for (const auto& [name, value] : module.at(group).entries)
@@ -53,11 +58,13 @@ class Archive {
                                                              {"LongStorage", at::kLong}};
     const formats::Pickled& call = class_of(value).starts_with("_rebuild_parameter") ? value.item(0) : value;
     const formats::Pickled& storage_id = call.item(0);
-    const std::string type = class_of(storage_id.item(1)), &key = storage_id.item(2).text;
+    const std::string type = class_of(storage_id.item(1));
+    const std::string& key = storage_id.item(2).text;
     if (!types.contains(type)) reject("it holds a tensor of type {}", type);
     if (!storages_.contains(key)) storages_[key] = record("data/" + key);
 
-    std::vector<std::int64_t> shape, strides;
+    std::vector<std::int64_t> shape;
+    std::vector<std::int64_t> strides;
     for (const formats::Pickled* side : call.item(2).items) shape.push_back(side->integer());
     for (const formats::Pickled* stride : call.item(3).items) strides.push_back(stride->integer());
     const Tensor view = storages_[key].view(types.at(type)).as_strided(shape, strides, call.item(1).integer());
@@ -81,12 +88,14 @@ ModelConfig read_scale(const formats::Pickled& yaml) {
   if (const formats::Pickled* scales = yaml.find("scales"); scales && !scales->entries.empty()) {
     const formats::Pickled* name = yaml.find("scale");
     const formats::Pickled& scale = name && !name->text.empty() ? scales->at(name->text) : *scales->entries[0].second;
-    config.depth = scale.item(0).number, config.width = scale.item(1).number;
+    config.depth = scale.item(0).number;
+    config.width = scale.item(1).number;
     config.max_channels = scale.item(2).integer();
   } else {
-    config.depth = yaml.at("depth_multiple").number, config.width = yaml.at("width_multiple").number;
+    config.depth = yaml.at("depth_multiple").number;
+    config.width = yaml.at("width_multiple").number;
     // The released YOLOv8m, l and x have their cap written into each layer, where SPPF's shows it.
-    config.max_channels = yaml.at("backbone").item(9).item(3).item(0).integer();
+    config.max_channels = yaml.at("backbone").item(sppf_layer).item(3).item(0).integer();
   }
   return config;
 }
@@ -135,7 +144,7 @@ std::vector<std::string> read_names(const formats::Pickled& network, int classes
 cv::Size read_input_size(const formats::Pickled& checkpoint) {
   for (const char* key : {"train_args", "opt"}) {
     const formats::Pickled* size = checkpoint.find(key) ? checkpoint.at(key).find("imgsz") : nullptr;
-    if (!size || size->number < 1 || size->number > 8192) continue;
+    if (!size || size->number < 1 || size->number > image::longest_input_side) continue;
     const int side = image::input_multiple * static_cast<int>(std::ceil(size->number / image::input_multiple));
     return {side, side};
   }
@@ -151,7 +160,7 @@ Weights read_archive(std::string_view bytes) {
 
   return with_origin("not a YOLOv8 or anchor-based YOLOv5 detector", [&] {
     const std::vector<const formats::Pickled*> layers = children_of(network->at("_modules").at("model"));
-    if (layers.size() < 10) reject("it has {} layers", layers.size());
+    if (layers.size() <= sppf_layer) reject("it has {} layers", layers.size());
     const formats::Pickled& head = *layers.back();
     if (class_of(head) != "Detect") reject("its head is a {}", class_of(head));
     Weights weights{.model = read_scale(network->at("yaml")), .input_size = read_input_size(pickle.root())};
@@ -166,7 +175,7 @@ Weights read_archive(std::string_view bytes) {
     const std::vector<LayerSpec> specs = resolve_layers(model);
     for (int i = 0; i < std::ssize(layers); ++i) check_layer(*layers[i], specs[i], i);
     adapt_normalisation(*network, "", weights.tensors);
-    model.sppf_silu = class_of(layers[9]->at("_modules").at("cv1").at("_modules").at("act")) == "SiLU";
+    model.sppf_silu = class_of(layers[sppf_layer]->at("_modules").at("cv1").at("_modules").at("act")) == "SiLU";
 
     weights.names = read_names(*network, model.class_count());
     const auto built = weights.build();

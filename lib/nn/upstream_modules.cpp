@@ -110,7 +110,8 @@ class LayerCheck {
     if (kind != "ModuleList" && kind != "Sequential") return {};
 
     // The tensors show whether a list has the right length.
-    const std::string member = spec_.type != "head" ? "Bottleneck" : (path == ".m" ? "Conv2d" : "Sequential");
+    std::string member = "Bottleneck";
+    if (spec_.type == "head") member = path == ".m" ? "Conv2d" : "Sequential";
     Children members;
     for (const auto& entry : module.at("_modules").entries) members[entry.first->text] = member;
     return members;

@@ -35,7 +35,8 @@ V8Head::V8Head(const ModelConfig& config, const std::vector<HeadInput>& inputs) 
 }
 
 V8Head::Branch V8Head::add_branch(const std::string& path, int inputs, int hidden, int outputs, double bias) {
-  const auto first = add<Conv>(path + ".0", inputs, hidden, 3), second = add<Conv>(path + ".1", hidden, hidden, 3);
+  const auto first = add<Conv>(path + ".0", inputs, hidden, 3);
+  const auto second = add<Conv>(path + ".1", hidden, hidden, 3);
   const auto last = add<Convolution>(path + ".2", hidden, outputs, 1, 1, true);
   last->bias.detach().fill_(bias);
   return {first, second, last};

@@ -48,7 +48,9 @@ struct TrainingNormSilu : torch::autograd::Function<TrainingNormSilu> {
 
   static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
     const std::vector<Tensor> saved = context->get_saved_variables();
-    const Tensor &x = saved[0], dy = with_pixel_pitch(incoming[0]), dx = empty_map_like(x);
+    const Tensor& x = saved[0];
+    const Tensor dy = with_pixel_pitch(incoming[0]);
+    const Tensor dx = empty_map_like(x);
     const Tensor totals = at::empty({kernels::KeepNormTotals::terms, x.size(1)}, saved[1].options());
     with_element_type(x, [&]<class T>(T) {
       const kernels::NormGradientSums<T> layer{map_of<T>(x), map_of<T>(dy), table_of(saved[1])};

@@ -12,7 +12,8 @@ struct FusedGate : torch::autograd::Function<FusedGate> {
   using Context = torch::autograd::AutogradContext;
 
   static std::vector<Tensor> forward(Context* context, const Tensor& x, const Tensor& gates) {
-    const Tensor y = empty_map_like(x), summary = at::empty({x.size(0), x.size(2), x.size(3), 2}, x.options());
+    const Tensor y = empty_map_like(x);
+    const Tensor summary = at::empty({x.size(0), x.size(2), x.size(3), 2}, x.options());
     const Tensor greatest_at = at::empty(summary.numel() / 2, x.options().dtype(at::kInt));
     with_element_type(x, [&]<class T>(T) {
       const auto kernel = [&]<class At>(At) {
@@ -34,8 +35,11 @@ struct FusedGate : torch::autograd::Function<FusedGate> {
 
   static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
     const std::vector<Tensor> saved = context->get_saved_variables();
-    const Tensor &x = saved[0], dy = with_pixel_pitch(incoming[0]), d_summary = incoming[1].contiguous();
-    Tensor dx = empty_map_like(x), sums;
+    const Tensor& x = saved[0];
+    const Tensor dy = with_pixel_pitch(incoming[0]);
+    const Tensor d_summary = incoming[1].contiguous();
+    Tensor dx = empty_map_like(x);
+    Tensor sums;
     with_element_type(x, [&]<class T>(T) {
       const kernels::GateGradient<T> gradient{map_of<T>(x),       map_of<T>(dy),          map_of<T>(dx),
                                               table_of(saved[1]), elements<T>(d_summary), elements<int>(saved[2])};

@@ -13,14 +13,19 @@ namespace {
 // Both forms take and return [batch, height, width, channels].
 
 Tensor resample_plain(const Tensor& x, const Tensor& offsets) {
-  const std::int64_t batch = x.size(0), height = x.size(1), width = x.size(2), groups = offsets.size(3) / 8;
+  const std::int64_t batch = x.size(0);
+  const std::int64_t height = x.size(1);
+  const std::int64_t width = x.size(2);
+  const std::int64_t groups = offsets.size(3) / 8;
   // By axis, then [batch, height, sub-row, width, sub-column, group], which is the output's order.
   const Tensor moves = offsets.unflatten(3, {2, groups, 2, 2}).permute({3, 0, 1, 5, 2, 6, 4});
   const auto count = [&](std::int64_t n) { return at::arange(n, offsets.options().dtype(at::kLong)); };
   const Tensor xs = (moves[0] + count(width).view({-1, 1, 1})).nan_to_num().clamp(0, width - 1);
   const Tensor ys = (moves[1] + count(height).view({-1, 1, 1, 1, 1})).nan_to_num().clamp(0, height - 1);
-  const Tensor left = xs.to(at::kLong), top = ys.to(at::kLong);
-  const Tensor right = (left + 1).clamp_max(width - 1), bottom = (top + 1).clamp_max(height - 1);
+  const Tensor left = xs.to(at::kLong);
+  const Tensor top = ys.to(at::kLong);
+  const Tensor right = (left + 1).clamp_max(width - 1);
+  const Tensor bottom = (top + 1).clamp_max(height - 1);
 
   const Tensor table = x.reshape({batch, height * width * groups, -1});
   const auto at_corner = [&](const Tensor& row, const Tensor& column) {
@@ -35,7 +40,9 @@ Tensor resample_plain(const Tensor& x, const Tensor& offsets) {
 
 /// In operators that ONNX has. Takes and returns maps.
 Tensor resample_by_grid(const Tensor& x, const Tensor& offsets) {
-  const std::int64_t height = x.size(2), width = x.size(3), groups = offsets.size(1) / 8;
+  const std::int64_t height = x.size(2);
+  const std::int64_t width = x.size(3);
+  const std::int64_t groups = offsets.size(1) / 8;
   const Tensor centres = to_nhwc(upsample_nearest(cell_centres(x)));
   const Tensor to_unit = 2 / at::tensor({width, height}).to(at::kFloat);
   const Tensor moves = at::pixel_shuffle(offsets, 2).unflatten(1, {2, groups}).permute({0, 2, 3, 4, 1}).flatten(0, 1);
@@ -87,11 +94,14 @@ struct ResampleTuned : torch::autograd::Function<ResampleTuned> {
 
   static std::vector<Tensor> backward(Context* context, const std::vector<Tensor>& incoming) {
     const std::vector<Tensor> saved = context->get_saved_variables();
-    const Tensor &x = saved[0], &offsets = saved[1], dy = kernel_input(incoming[0]);
+    const Tensor& x = saved[0];
+    const Tensor& offsets = saved[1];
+    const Tensor dy = kernel_input(incoming[0]);
     // The largest gradient becomes 2^36 steps, which leaves room for 2^27 of them in a sum.
     const auto [lowest, highest] = at::aminmax(dy);
     const Tensor scale = 0x1p36 / at::maximum(-lowest, highest).to(at::kFloat).clamp_min(0x1p-80);
-    const Tensor steps = at::zeros(x.sizes(), x.options().dtype(at::kLong)), d_offsets = at::empty_like(offsets);
+    const Tensor steps = at::zeros(x.sizes(), x.options().dtype(at::kLong));
+    const Tensor d_offsets = at::empty_like(offsets);
     with_element_type(x, [&]<class T>(T) {
       // With an image to each thread, the CPU adds its input gradients without atomics.
       launch_resampling<kernels::Element>(

@@ -9,7 +9,8 @@ namespace {
 
 // Groups are never moved into the batch, which would transpose the map; all per-group terms are per-channel vectors.
 Tensor ema_plain(const Tensor& x, const Tensor& local, const EmaWeights& weights) {
-  const std::int64_t width = weights.norm_bias.size(0), groups = x.size(1) / width;
+  const std::int64_t width = weights.norm_bias.size(0);
+  const std::int64_t groups = x.size(1) / width;
   const auto gate = [&](int axis) {
     return conv_each_group(ops::mean(x, axis), weights.gate_weight, weights.gate_bias).sigmoid();
   };
@@ -22,7 +23,8 @@ Tensor ema_plain(const Tensor& x, const Tensor& local, const EmaWeights& weights
   const Tensor norm_scale = weights.norm_weight * (by_group(ops::mean(centred * centred, {2, 3})) + ema_eps).rsqrt();
 
   // Each branch is weighted by the softmax of the other's spatial means; a normalised map's mean is its bias.
-  const Tensor local_share = weights.norm_bias.softmax(0), norm_share = by_group(ops::mean(local, {2, 3})).softmax(2);
+  const Tensor local_share = weights.norm_bias.softmax(0);
+  const Tensor norm_share = by_group(ops::mean(local, {2, 3})).softmax(2);
   const Tensor terms = local * by_channel(local_share) + centred * by_channel(norm_share * norm_scale) +
                        by_channel(norm_share * weights.norm_bias);
   return x * sum_each_group(terms, groups).sigmoid();

@@ -93,12 +93,15 @@ struct EmaState {
   /// With respect to x, local, and the weights in the order of EmaWeights.
   template <class T>
   std::vector<Tensor> backward(const Tensor& dy) const {
-    const Tensor direct = empty_map_like(dy), dt = empty_map_like(dy), dx = empty_map_like(dy),
-                 d_local = empty_map_like(dy);
+    const Tensor direct = empty_map_like(dy);
+    const Tensor dt = empty_map_like(dy);
+    const Tensor dx = empty_map_like(dy);
+    const Tensor d_local = empty_map_like(dy);
     mix<T, true>(direct, map_of<T>(dy), map_of<T>(dt));
     const Tensor sums =
         sum_visits(dy, kernels::EmaShareGradients<T>{centred<T>(), map_of<T>(of[local]), map_of<T>(dt)}, SumBy::image);
-    const Tensor d_standardised = term_of(sums, 1) * of[inverse_deviation], d_constant = term_of(sums, 2);
+    const Tensor d_standardised = term_of(sums, 1) * of[inverse_deviation];
+    const Tensor d_constant = term_of(sums, 2);
     const Tensor d_local_mean =
         at::_softmax_backward_data(d_standardised * of[norm_weight] + d_constant * of[norm_bias], of[norm_share], 1,
                                    at::kFloat) /
@@ -107,8 +110,8 @@ struct EmaState {
         (d_constant * of[norm_share]).sum(0) +
         at::_softmax_backward_data(term_of(sums, 0).sum(0), of[norm_bias].softmax(0), 0, at::kFloat);
 
-    const Tensor through_mean = d_constant / pixels(),
-                 through_variance = d_standardised * of[inverse_deviation] / pixels();
+    const Tensor through_mean = d_constant / pixels();
+    const Tensor through_variance = d_standardised * of[inverse_deviation] / pixels();
     const kernels::EmaGateGradient<T> gated{centred<T>(), map_of<T>(dt), table(gated_share),
                                             table_of(by_channel(through_mean)), table_of(by_channel(through_variance))};
     const Tensor d_rows = term_of(sum_visits(dy, gated, SumBy::row), 0) * (1 - of[row_gates]);

@@ -12,7 +12,8 @@ thread_local double counted_flops = 0;
 
 /// Groups are a few channels wide, which convolution libraries run far slower than one dense kernel with zeros.
 Tensor block_diagonal(const Tensor& weight, std::int64_t groups) {
-  const std::int64_t channels = groups * weight.size(0), kernel = weight.size(2);
+  const std::int64_t channels = groups * weight.size(0);
+  const std::int64_t kernel = weight.size(2);
   const Tensor blocks =
       at::eye(groups, weight.options()).view({groups, 1, 1, 1, groups, 1}) * to_nhwc(weight).unsqueeze(3);
   return from_nhwc(blocks.reshape({channels, kernel, kernel, channels}));

@@ -49,7 +49,8 @@ std::optional<metrics::Estimate> mean_small_score(const ComparedRow& row, double
 
 std::optional<metrics::Estimate> paired_difference(const ComparedRow& row, const ComparedRow& reference,
                                                    double Score::* field) {
-  const auto own = mean_score(row, field), other = mean_score(reference, field);
+  const auto own = mean_score(row, field);
+  const auto other = mean_score(reference, field);
   if (!own || !other) return {};
   if (row.is_other_detector() || reference.is_other_detector()) return metrics::Estimate{own->mean - other->mean};
   std::vector<double> differences;
@@ -63,8 +64,9 @@ std::vector<std::optional<double>> weighted_scores(const std::vector<ComparedRow
   constexpr std::array weights{0.2, 0.3, 0.2, 0.2, -0.1};
   std::map<std::size_t, std::array<double, weights.size()>> terms;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const auto precision = mean_score(rows[i], &Score::precision), recall = mean_score(rows[i], &Score::recall),
-               ap = mean_score(rows[i], &Score::ap50);
+    const auto precision = mean_score(rows[i], &Score::precision);
+    const auto recall = mean_score(rows[i], &Score::recall);
+    const auto ap = mean_score(rows[i], &Score::ap50);
     if (const RowCosts& costs = rows[i].costs; precision && recall && ap && costs.milliseconds && costs.megabytes)
       terms[i] = {precision->mean, recall->mean, ap->mean, 1000 / *costs.milliseconds, *costs.megabytes};
   }
@@ -72,9 +74,12 @@ std::vector<std::optional<double>> weighted_scores(const std::vector<ComparedRow
   for (const auto& [row, values] : terms) {
     double sum = 0;
     for (std::size_t term = 0; term < weights.size(); ++term) {
-      double low = values[term], high = low;
-      for (const auto& other : terms)
-        low = std::min(low, other.second[term]), high = std::max(high, other.second[term]);
+      double low = values[term];
+      double high = low;
+      for (const auto& other : terms) {
+        low = std::min(low, other.second[term]);
+        high = std::max(high, other.second[term]);
+      }
       if (high > low) sum += weights[term] * (values[term] - low) / (high - low);
     }
     scores[row] = sum;

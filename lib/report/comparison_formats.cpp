@@ -15,9 +15,9 @@ std::string markdown_text(std::string_view plain) {
   std::string result;
   for (std::size_t i = 0; i < text.size(); ++i) {
     // An underscore inside a word, and a bracket that no link follows, are already plain.
-    const bool is_special = text[i] == '_'   ? !is_word(i - 1) || !is_word(i + 1)
-                            : text[i] == ']' ? text.find_first_of("([:", i + 1) == i + 1
-                                             : std::string_view("\\`*<>|#&~$").find(text[i]) != std::string_view::npos;
+    bool is_special = std::string_view("\\`*<>|#&~$").find(text[i]) != std::string_view::npos;
+    if (text[i] == '_') is_special = !is_word(i - 1) || !is_word(i + 1);
+    if (text[i] == ']') is_special = text.find_first_of("([:", i + 1) == i + 1;
     result += is_special ? std::string{'\\', text[i]} : std::string{text[i]};
   }
   return result;
@@ -60,16 +60,20 @@ std::string joined(std::vector<std::string> cells, std::string (*escape)(std::st
 std::string comparison_plots(const Comparison& comparison) {
   std::vector<std::string> names;
   std::vector<History> histories;
-  std::vector<Series> curves, against_latency;
+  std::vector<Series> curves;
+  std::vector<Series> against_latency;
   for (const ComparedRow& row : comparison.rows) {
-    names.push_back(row.name), histories.push_back(row.history);
+    names.push_back(row.name);
+    histories.push_back(row.history);
     std::vector<History> seeds;
     seeds.reserve(row.results.size());
     for (const auto& [seed, result] : row.results) seeds.push_back({{"", over_unit_range(result.precision_at_recall)}});
     curves.push_back({row.name, mean_history(seeds)[""]});
     Series& dot = against_latency.emplace_back(Series{row.name});
-    if (const auto ap = mean_score(row, &Score::ap50); ap && row.costs.milliseconds)
-      dot.points = {{*row.costs.milliseconds, ap->mean}}, dot.spread = ap->deviation.value_or(0);
+    if (const auto ap = mean_score(row, &Score::ap50); ap && row.costs.milliseconds) {
+      dot.points = {{*row.costs.milliseconds, ap->mean}};
+      dot.spread = ap->deviation.value_or(0);
+    }
   }
   return html::heading("Curves") + plot_legend(names) +
          html::flow(plot_histories(names, histories) + plot("Precision against recall", "recall", curves) +
@@ -115,9 +119,10 @@ std::string to_csv(const Comparison& comparison) {
     std::vector<std::string> cells;
     for (const auto& [key, value] : row.items()) {
       if (lines.empty()) header.push_back(key);
-      cells.push_back(value.is_string() ? formats::csv_text(value.get<std::string>())
-                      : value.is_null() ? ""
-                                        : value.dump());
+      if (value.is_string())
+        cells.push_back(formats::csv_text(value.get<std::string>()));
+      else
+        cells.push_back(value.is_null() ? "" : value.dump());
     }
     lines += fmt::format("{}\n", fmt::join(cells, ","));
   }

@@ -137,7 +137,8 @@ std::vector<nlohmann::ordered_json> figures_of(const Comparison& comparison) {
         put_mean(key, change);
         for (const char* part : {"_low", "_high", "_includes_zero"}) rows[i][key + part] = nullptr;
         if (!change || !change->margin) continue;
-        rows[i][key + "_low"] = change->mean - *change->margin, rows[i][key + "_high"] = change->mean + *change->margin;
+        rows[i][key + "_low"] = change->mean - *change->margin;
+        rows[i][key + "_high"] = change->mean + *change->margin;
         rows[i][key + "_includes_zero"] = int{!change->is_clear()};
       }
     }

@@ -10,6 +10,10 @@
 namespace floret::report {
 namespace {
 
+constexpr double least_relative_span = 1e-4;  ///< Values that differ by less are drawn as a level line
+constexpr double most_axis_steps = 6;
+constexpr double rounding_steps = 1e-6;  ///< So little beyond a tick does not add another
+
 constexpr int plot_width = 316, plot_height = 250;
 constexpr double frame_left = 42, frame_right = plot_width - 12, frame_top = 28, frame_bottom = plot_height - 38;
 
@@ -26,10 +30,15 @@ class Axis {
  public:
   Axis(const std::vector<double>& values, double start, double end) : start_(start), end_(end) {
     auto [low, high] = values.empty() ? std::ranges::minmax({0.0, 1.0}) : std::ranges::minmax(values);
-    if (const double least = 1e-4 * std::max(1.0, std::abs(high)); high - low < least) high = low + 1000 * least;
-    const double rough = (high - low) / 6, power = std::pow(10, std::floor(std::log10(rough)));
-    step_ = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
-    first_ = std::floor(low / step_ + 1e-6), steps_ = static_cast<int>(std::ceil(high / step_ - 1e-6) - first_);
+    if (const double least = least_relative_span * std::max(1.0, std::abs(high)); high - low < least)
+      high = low + 1000 * least;
+    const double rough = (high - low) / most_axis_steps;
+    const double power = std::pow(10, std::floor(std::log10(rough)));
+    step_ = 10 * power;
+    for (const int factor : {5, 2, 1})
+      if (rough <= factor * power) step_ = factor * power;
+    first_ = std::floor(low / step_ + rounding_steps);
+    steps_ = static_cast<int>(std::ceil(high / step_ - rounding_steps) - first_);
   }
 
   double place(double value) const { return std::lerp(start_, end_, (value / step_ - first_) / steps_); }
@@ -80,14 +89,16 @@ std::vector<cv::Point2d> over_unit_range(std::span<const float> values) {
 }
 
 std::string plot(const std::string& title, const std::string& x_label, const std::vector<Series>& series) {
-  std::vector<double> xs, ys;
+  std::vector<double> xs;
+  std::vector<double> ys;
   for (const Series& one : series) {
     for (const cv::Point2d& point : one.points) {
       xs.push_back(point.x);
       ys.insert(ys.end(), {point.y - one.spread, point.y + one.spread});
     }
   }
-  const Axis x(xs, frame_left, frame_right), y(ys, frame_bottom, frame_top);
+  const Axis x(xs, frame_left, frame_right);
+  const Axis y(ys, frame_bottom, frame_top);
   std::string svg =
       fmt::format(R"(<svg width="{}" height="{}" role="img"><text class="title" x="{}" y="16">{}</text>)"
                   R"(<text x="{}" y="{}" text-anchor="middle">{}</text>{})",

@@ -71,7 +71,8 @@ cv::Mat close_up(const RunPage& page, const metrics::Mistake& mistake) {
   const float zoom = side / std::max(48.F, 3 * std::max(mistake.box.width(), mistake.box.height()));
   const float left = (side - zoom * (mistake.box.x1 + mistake.box.x2)) / 2;
   const float top = (side - zoom * (mistake.box.y1 + mistake.box.y2)) / 2;
-  const float scale = zoom * page.results[mistake.image].width / image.cols, centring = (scale - 1) / 2;
+  const float scale = zoom * page.results[mistake.image].width / image.cols;
+  const float centring = (scale - 1) / 2;
   cv::Mat canvas;
   cv::warpAffine(image, canvas, cv::Matx23f(scale, 0, left + centring, 0, scale, top + centring),
                  cv::Size2f(side, side), cv::INTER_LINEAR, cv::BORDER_CONSTANT, cv::Scalar::all(114));

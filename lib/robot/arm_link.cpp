@@ -44,9 +44,12 @@ void ArmLink::send_cycle(const std::vector<Flower>& flowers, bool has_notes) {
   const std::scoped_lock lock(mutex_);
   health_.has_notes = has_notes;
   std::vector<CanFrame> targets;
-  for (const Flower& flower : flowers)
-    if (const Target& target = flower.target; target.ok())
-      targets.push_back(encode_target(rig_.can_id, target.arm_mm, target.detection.class_id, target_counter_++));
+  for (const Flower& flower : flowers) {
+    const Target& target = flower.target;
+    if (!target.ok()) continue;
+    const std::uint8_t counter = target_counter_++;
+    targets.push_back(encode_target(rig_.can_id, target.arm_mm, target.detection.class_id, counter));
+  }
   CanFrame end = encode_cycle_end(rig_.can_id, health_.cycle, targets);
 
   std::size_t sent = 0;
@@ -84,7 +87,8 @@ void ArmLink::test() {
 
 void ArmLink::send_heartbeat() {
   listen(0);
-  bus_.send(encode_heartbeat(rig_.can_id, health_, heartbeat_counter_++));
+  const std::uint8_t counter = heartbeat_counter_++;
+  bus_.send(encode_heartbeat(rig_.can_id, health_, counter));
 }
 
 void ArmLink::try_heartbeat() {

@@ -26,7 +26,9 @@ class ImageFiles : public robot::FrameSource {
 
   std::optional<cv::Mat> read() override {
     if (next_ == files_.size()) return std::nullopt;
-    return reader_(files_[next_++]);
+    const fs::path& file = files_[next_];
+    ++next_;
+    return reader_(file);
   }
 
  private:

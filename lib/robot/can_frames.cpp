@@ -4,9 +4,13 @@
 #include <linux/can.h>
 
 #include "core/error.hpp"
+#include "stereo/rig_file.hpp"
 
 namespace floret::robot {
 namespace {
+
+/// A coordinate is sent as a signed 16-bit count of tenths.
+constexpr double farthest_mm = 3276.7;
 
 /// Little-endian.
 void put_bytes(CanFrame& frame, int first, int count, std::uint32_t value) {
@@ -73,11 +77,11 @@ cv::Vec3d rounded_for_bus(const cv::Vec3d& arm_mm) {
 
 CanFrame encode_target(int can_id, const cv::Vec3d& arm_mm, int class_id, std::uint8_t counter) {
   if (can_id < 0 || can_id > static_cast<int>(CAN_EFF_MASK)) reject("{} is not a CAN identifier", can_id);
-  if (class_id > 254) reject("class {} does not fit a CAN frame, which holds 0 to 254", class_id);
+  if (class_id > stereo::highest_class_id) reject("class {} does not fit a CAN frame, which holds 0 to 254", class_id);
   CanFrame frame{static_cast<std::uint32_t>(can_id)};
   const cv::Vec3d rounded_mm = rounded_for_bus(arm_mm);
   for (const int axis : {0, 1, 2}) {
-    if (!(std::abs(rounded_mm[axis]) <= 3276.7))
+    if (!(std::abs(rounded_mm[axis]) <= robot::farthest_mm))
       reject("{} mm does not fit a CAN frame, which holds ±3276.7 mm", rounded_mm[axis]);
     robot::put_bytes(frame, 2 * axis, 2, static_cast<std::uint16_t>(std::lround(rounded_mm[axis] * 10)));
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "core/quantile.hpp"
+
 namespace floret::robot {
 namespace {
 
@@ -38,10 +40,7 @@ cv::Vec3d on_arm_axes(const Rig& rig, const cv::Vec3d& camera_sigma_mm) {
   return {cv::norm(errors.row(0)), cv::norm(errors.row(1)), cv::norm(errors.row(2))};
 }
 
-double median_of(std::vector<double> values) {
-  std::nth_element(values.begin(), values.begin() + std::ssize(values) / 2, values.end());
-  return values[values.size() / 2];
-}
+double median_of(std::vector<double> values) { return quantile(std::move(values), 0.5); }
 
 /// The logarithm of each view's radius over that of its class, or of all where its class has few.
 std::vector<double> log_sizes_of(const std::vector<FlowerView>& views) {

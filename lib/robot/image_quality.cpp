@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/quantile.hpp"
+
 namespace floret::robot {
 namespace {
 
@@ -16,6 +18,11 @@ constexpr int square_side = 4;
 constexpr int least_level_span = 8;
 constexpr int dark_level = 25;
 constexpr int white_level = 250;
+
+// Quantiles of the squares' levels. The outer ones overlook a hot pixel or a speck of dirt.
+constexpr double darkest_quantile = 0.01;
+constexpr double brightest_quantile = 0.99;
+constexpr double washed_out_quantile = 0.1;  ///< So that a bright sky above the crop does not count
 
 /// What share of a blurred step's rise over `wide` pixels each way lies within one pixel each way.
 double inner_rise_share(double sigma_px, int wide) {
@@ -46,11 +53,11 @@ int ImageSample::level(double share) const {
 }
 
 std::string ImageSample::exposure_fault() const {
-  const int brightest = level(0.99);
+  const int brightest = level(brightest_quantile);
   if (brightest < dark_level)
     return fmt::format("is dark (level {} of 255 at most): is the lens capped, or the lamp off?", brightest);
-  if (level(0.1) >= white_level) return "is washed out: is the exposure too long, or the sun in view?";
-  if (brightest - level(0.01) < least_level_span)
+  if (level(washed_out_quantile) >= white_level) return "is washed out: is the exposure too long, or the sun in view?";
+  if (brightest - level(darkest_quantile) < least_level_span)
     return fmt::format("is blank (level {} of 255 throughout): is the lens covered?", level(0.5));
   return {};
 }
@@ -72,10 +79,10 @@ std::optional<double> blur_px(const cv::Mat& bgr) {
   }
   if (shares.size() < least_edges) return std::nullopt;
   // Soft and slanted edges lower a share, and noise raises a few.
-  const auto sharp = shares.begin() + 3 * std::ssize(shares) / 4;
-  std::nth_element(shares.begin(), sharp, shares.end());
+  constexpr double sharp_quantile = 0.75;
+  const double sharp = quantile(shares, sharp_quantile);
   int tenths = 3;
-  while (tenths < 10 * wide && inner_rise_share(tenths / 10.0, wide) > *sharp) ++tenths;
+  while (tenths < 10 * wide && inner_rise_share(tenths / 10.0, wide) > sharp) ++tenths;
   return tenths / 10.0;
 }
 

@@ -26,7 +26,8 @@ cv::Mat draw_targets(const cv::Mat& left, const std::vector<Target>& targets) {
     cv::rectangle(image, outline, status_colour(target));
     const std::string note =
         target.ok() ? fmt::format("{:.0f} mm", target.camera_mm[2]) : std::string(to_string(target.status));
-    image::draw_text(image, fmt::format("{} {}", ++number, note), {outline.x, std::max(10, outline.y - 4)},
+    ++number;
+    image::draw_text(image, fmt::format("{} {}", number, note), {outline.x, std::max(10, outline.y - 4)},
                      status_colour(target));
   }
   return image;
@@ -34,8 +35,8 @@ cv::Mat draw_targets(const cv::Mat& left, const std::vector<Target>& targets) {
 
 cv::Mat draw_top_view(const Rig& rig, const std::vector<Flower>& flowers) {
   const auto level = [](const cv::Vec3d& mm) { return cv::Point2d{mm[0], mm[1]}; };
-  const cv::Point2d home = level(rig.arm.camera_centre_mm(0)),
-                    end = level(rig.arm.camera_centre_mm(rig.rail.travel_mm));
+  const cv::Point2d home = level(rig.arm.camera_centre_mm(0));
+  const cv::Point2d end = level(rig.arm.camera_centre_mm(rig.rail.travel_mm));
   const cv::Rect2d reach(level(rig.arm.reach_min_mm), level(rig.arm.reach_max_mm));
   cv::Rect2d extent = reach;
   const auto include = [&](const cv::Point2d& mm) { extent |= cv::Rect2d(mm, cv::Size2d{1, 1}); };
@@ -51,7 +52,8 @@ cv::Mat draw_top_view(const Rig& rig, const std::vector<Flower>& flowers) {
   };
   cv::Mat image(cvRound(extent.height * scale) + 2 * margin_px, cvRound(extent.width * scale) + 2 * margin_px, CV_8UC3,
                 cv::Scalar{40, 40, 40});
-  const cv::Scalar rail_colour{235, 170, 70}, ink{200, 200, 200};
+  const cv::Scalar rail_colour{235, 170, 70};
+  const cv::Scalar ink{200, 200, 200};
   cv::rectangle(image, pixel(reach.tl()), pixel(reach.br()), {62, 62, 62}, cv::FILLED);
   cv::line(image, pixel(home), pixel(end), rail_colour, 2, cv::LINE_AA);
   for (const double stop_mm : rig.rail.stops_mm)

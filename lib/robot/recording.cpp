@@ -45,7 +45,10 @@ class ReplayCamera : public Camera {
   void begin_cycle() override {
     stop_ = 0;
     has_ended_ = next_cycle_ == cycles_.size();
-    if (!has_ended_) open_cycle(cycles_[next_cycle_++]);
+    if (!has_ended_) {
+      const std::size_t cycle = next_cycle_++;
+      open_cycle(cycles_[cycle]);
+    }
   }
 
   std::optional<StereoPair> capture() override {
@@ -147,7 +150,8 @@ Recorder::Recorder(const fs::path& folder, const Rig& rig, const std::vector<std
 Recorder::~Recorder() = default;
 
 void Recorder::begin_cycle() {
-  state_->cycles.push_back({state_->folder / fmt::format("cycle{:08}", state_->begun_cycles++)});
+  state_->cycles.push_back({state_->folder / fmt::format("cycle{:08}", state_->begun_cycles)});
+  ++state_->begun_cycles;
   // This stands if the program is killed.
   state_->cycle = {{"stops", Json::array()}, {"fault", to_string(Fault::cancelled)}, {"message", "the scan broke off"}};
 }

@@ -35,7 +35,8 @@ class RigFitter {
       slips_.push_back(adjustment_.add_unknown(usual_slip_sigma_mm, stop > 0 ? fault_slip_sigma_mm : 0));
       for (int& play : plays_.emplace_back()) play = adjustment_.add_unknown(usual_play_sigma, fault_angle_sigma);
     }
-    const cv::Vec3d not_along = std::abs(axis_[2]) < 0.7 ? cv::Vec3d{0, 0, 1} : cv::Vec3d{1, 0, 0};
+    constexpr double cosine_of_45_degrees = 0.7;
+    const cv::Vec3d not_along = std::abs(axis_[2]) < cosine_of_45_degrees ? cv::Vec3d{0, 0, 1} : cv::Vec3d{1, 0, 0};
     sideways_[0] = cv::normalize(axis_.cross(not_along));
     sideways_[1] = axis_.cross(sideways_[0]);
   }

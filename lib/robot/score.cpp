@@ -10,13 +10,17 @@
 namespace floret::robot {
 namespace {
 
+/// A flower must be found only if some stop sees this share of it.
+constexpr double least_visible_share = 0.7;
+
 double tolerance_of(const Rig& rig) { return rig.arm.tolerance_mm.value_or(stereo::default_tolerance_mm); }
 
 bool counts(const Rig& rig, const TrueFlower& flower) {
   const auto& views = flower.views;
   return rig.picks(flower.class_id) && rig.arm.reaches(flower.arm_mm) &&
          std::ranges::all_of(views, [&](const TrueView& view) { return rig.arm.reaches(view.arm_mm); }) &&
-         (views.empty() || std::ranges::any_of(views, [](const TrueView& view) { return view.visible >= 0.7; }));
+         (views.empty() ||
+          std::ranges::any_of(views, [](const TrueView& view) { return view.visible >= least_visible_share; }));
 }
 
 double share_of(double part, double whole) { return whole > 0 ? part / whole : Target::unknown; }

@@ -13,7 +13,8 @@ std::vector<Detection> ranked_candidates(const PredictionRows& predictions, cons
   const auto threshold = static_cast<float>(options.confidence);
   std::vector<Detection> candidates;
   for (std::int64_t i = 0; i < predictions.count; ++i) {
-    const float *row = predictions.boxes + 4 * i, *scores = predictions.scores + predictions.classes * i;
+    const float* row = predictions.boxes + 4 * i;
+    const float* scores = predictions.scores + predictions.classes * i;
     const Box box = box_from_centre(row);
     const int first = options.every_class ? 0 : std::max_element(scores, scores + predictions.classes) - scores;
     for (int c = first; c < (options.every_class ? predictions.classes : first + 1); ++c)
@@ -30,13 +31,19 @@ class KeptBoxes {
   void add(const Box& box) {
     if (count_ % width == 0) blocks_.emplace_back();
     Block& block = blocks_.back();
-    const int i = count_++ % width;
-    block.x1[i] = box.x1, block.y1[i] = box.y1, block.x2[i] = box.x2, block.y2[i] = box.y2;
+    const int i = count_ % width;
+    ++count_;
+    block.x1[i] = box.x1;
+    block.y1[i] = box.y1;
+    block.x2[i] = box.x2;
+    block.y2[i] = box.y2;
   }
 
   /// A test in fp32 with a margin finds the blocks that may hold an overlap above `limit`; `iou` decides.
   bool suppresses(const Box& box, double limit) const {
-    const float least = static_cast<float>(limit) - 0.01F, area = box.area();
+    constexpr float iou_margin = 0.01F;  // far more than fp32's rounding
+    const float least = static_cast<float>(limit) - iou_margin;
+    const float area = box.area();
     for (const Block& block : blocks_) {
       int near = 0;
       FLORET_SIMD(reduction(+ : near))

@@ -6,6 +6,14 @@
 namespace floret::runtime {
 namespace {
 
+/// A box that ends within this share of a tile's side from a seam, 2.5 px of 640, is taken to be cut by it.
+constexpr float seam_margin_share = 0.004F;
+/// Two tiles' boxes are one target above this overlap.
+constexpr double same_target_iou = 0.5;
+/// A cut box with this share of its area inside another is that target too, but ranks below any box that overlaps well.
+constexpr double least_contained_share = 0.7;
+constexpr double contained_agreement = 0.51;
+
 struct Sighting {
   Detection detection;
   Box window;              ///< What its tiles cover
@@ -21,26 +29,28 @@ Box hull(const Box& a, const Box& b) {
 
 /// Whether a box reaches an edge of its tile that lies inside the image.
 bool reaches_seam(const Box& box, const Box& tile, const Box& image) {
-  const float margin = 0.004F * std::max(tile.width(), tile.height());
+  const float margin = seam_margin_share * std::max(tile.width(), tile.height());
   return (tile.x1 > image.x1 && box.x1 < tile.x1 + margin) || (tile.y1 > image.y1 && box.y1 < tile.y1 + margin) ||
          (tile.x2 < image.x2 && box.x2 > tile.x2 - margin) || (tile.y2 < image.y2 && box.y2 > tile.y2 - margin);
 }
 
-/// Above 0.5 for the same target. Each box is compared only where both tiles could see.
+/// Above same_target_iou for the same target. Each box is compared only where both tiles could see.
 double agreement(const Sighting& kept, const Sighting& other) {
-  const Box &a = kept.detection.box, &b = other.detection.box;
+  const Box& a = kept.detection.box;
+  const Box& b = other.detection.box;
   const double common = clipped(a, b).area();
   if (common <= 0 || std::ranges::count(kept.tiles, other.tiles[0])) return 0;
   const double overlap = iou(clipped(a, other.window), clipped(b, kept.window));
   // A sliver's own outline is too unsure for that.
-  return other.is_cut && common > 0.7 * b.area() ? std::max(overlap, 0.51) : overlap;
+  return other.is_cut && common > least_contained_share * b.area() ? std::max(overlap, contained_agreement) : overlap;
 }
 
 }  // namespace
 
 std::vector<cv::Rect> cut_tiles(cv::Size image, int side, double overlap) {
   const auto starts = [&](int length) {
-    const int spare = std::max(length - side, 0), steps = static_cast<int>(std::ceil(spare / (side * (1 - overlap))));
+    const int spare = std::max(length - side, 0);
+    const int steps = static_cast<int>(std::ceil(spare / (side * (1 - overlap))));
     std::vector<int> places{0};
     for (std::int64_t i = 1; i <= steps; ++i) places.push_back(static_cast<int>(i * spare / steps));
     return places;
@@ -71,7 +81,7 @@ std::vector<Detection> merge_tiles(const std::vector<cv::Rect>& tiles, const std
       return agnostic || other.detection.class_id == sighting.detection.class_id ? agreement(other, sighting) : 0;
     };
     const auto best = std::ranges::max_element(kept, {}, fit);
-    if (best == kept.end() || fit(*best) <= 0.5) {
+    if (best == kept.end() || fit(*best) <= same_target_iou) {
       kept.push_back(sighting);
       continue;
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/quantile.hpp"
+
 namespace floret::stereo {
 namespace {
 
@@ -132,10 +134,7 @@ double Adjustment::residual(int kind, double share) const {
   sizes.reserve(observations_.size());
   for (const Observation& observation : observations_)
     if (observation.kind == kind) sizes.push_back(std::abs(observation.residual));
-  if (sizes.empty()) return 0;
-  const auto place = sizes.begin() + static_cast<int>(share * sizes.size());
-  std::nth_element(sizes.begin(), place, sizes.end());
-  return *place;
+  return sizes.empty() ? 0 : quantile(std::move(sizes), share);
 }
 
 double Adjustment::scatter(int kind) const {

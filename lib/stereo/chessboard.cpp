@@ -13,6 +13,18 @@
 namespace floret::stereo {
 namespace {
 
+// Inner corners along a side. OpenCV finds no smaller board, and a larger number is a size in millimetres.
+constexpr int least_corners = 3;
+constexpr int most_corners = 100;
+/// A smaller square was given in metres.
+constexpr double least_square_mm = 0.5;
+
+// Refining a corner: half of the window's side, and when to stop.
+constexpr int least_half_window_px = 2;
+constexpr int most_half_window_px = 15;
+constexpr int most_corner_steps = 50;
+constexpr double corner_precision_px = 1e-3;
+
 Corners find_corners(const cv::Mat& bgr, cv::Size pattern) {
   cv::Mat grey;
   cv::cvtColor(bgr, grey, cv::COLOR_BGR2GRAY);
@@ -23,8 +35,9 @@ Corners find_corners(const cv::Mat& bgr, cv::Size pattern) {
   for (int i = 0; i + pattern.width < std::ssize(corners); ++i)
     spacing_px = std::min(
         {spacing_px, cv::norm(corners[i + 1] - corners[i]), cv::norm(corners[i + pattern.width] - corners[i])});
-  const int half = std::clamp(static_cast<int>(spacing_px / 3), 2, 15);
-  cv::cornerSubPix(grey, corners, {half, half}, {-1, -1}, {cv::TermCriteria::COUNT + cv::TermCriteria::EPS, 50, 1e-3});
+  const int half = std::clamp(static_cast<int>(spacing_px / 3), least_half_window_px, most_half_window_px);
+  cv::cornerSubPix(grey, corners, {half, half}, {-1, -1},
+                   {cv::TermCriteria::COUNT + cv::TermCriteria::EPS, most_corner_steps, corner_precision_px});
   return corners;
 }
 
@@ -52,9 +65,10 @@ ChessboardSummary calibrate_stereo(const std::vector<fs::path>& left, const std:
   const cv::Size pattern = board.inner_corners;
   if (left.size() != right.size() || left.empty())
     reject("there are {} left images and {} right ones; they must be pairs", left.size(), right.size());
-  if (std::min(pattern.width, pattern.height) < 3 || std::max(pattern.width, pattern.height) > 100)
+  if (std::min(pattern.width, pattern.height) < least_corners || std::max(pattern.width, pattern.height) > most_corners)
     reject("the board has {}x{} inner corners; each side must have 3 to 100", pattern.width, pattern.height);
-  if (!(board.square_mm >= 0.5)) reject("the squares are {} mm; give their side in millimetres", board.square_mm);
+  if (!(board.square_mm >= least_square_mm))
+    reject("the squares are {} mm; give their side in millimetres", board.square_mm);
 
   const cv::Size size = image::read_image(left[0]).size();
   std::vector<Corners> found(2 * left.size());

@@ -28,7 +28,10 @@ class EyeModel {
   /// How far apart the rows are where they are worst.
   double worst_row_error_px() const;
   /// The size that three in four of the rows' errors stay within, once corrected.
-  double row_misfit_px() const { return adjustment_.residual(row_kind_, 0.75); }
+  double row_misfit_px() const {
+    constexpr double upper_quartile = 0.75;
+    return adjustment_.residual(row_kind_, upper_quartile);
+  }
 
   /// The unknowns of a shift, one for each of shift_terms.
   struct Shift {

@@ -9,9 +9,13 @@
 
 namespace floret::stereo {
 
-/// To within what four printed decimals allow.
+/// How far from exact a rotation or a unit vector may be, which is what four printed decimals allow.
+inline constexpr double unit_tolerance = 1e-3;
+/// Two camera matrices this close are the same but for printing.
+inline constexpr double matrix_tolerance_px = 0.01;
+
 inline bool is_orthogonal(const cv::Matx33d& matrix) {
-  return cv::norm(matrix * matrix.t() - cv::Matx33d::eye()) < 1e-3;
+  return cv::norm(matrix * matrix.t() - cv::Matx33d::eye()) < unit_tolerance;
 }
 
 inline cv::Matx33d camera_matrix(const RectifiedCamera& camera) {
@@ -21,7 +25,7 @@ inline cv::Matx33d camera_matrix(const RectifiedCamera& camera) {
 /// Whether an eye's raw image is also its rectified one.
 inline bool is_rectified_already(const Eye& eye) {
   return !eye.raw.fisheye && std::ranges::all_of(eye.raw.distortion, [](double k) { return k == 0; }) &&
-         cv::norm(camera_matrix(eye.rectified) * eye.rectified_from_raw - eye.raw.matrix) < 0.01;
+         cv::norm(camera_matrix(eye.rectified) * eye.rectified_from_raw - eye.raw.matrix) < matrix_tolerance_px;
 }
 
 /// Whether two eyes put each direction at the same pixel of their rectified images.
@@ -47,7 +51,9 @@ inline cv::Point2f centre_pixel(const Box& box) { return {(box.x1 + box.x2) / 2 
 /// give the size.
 template <class Move>
 Box moved_box(const Box& box, const Move& move) {
-  const cv::Point2f centre = centre_pixel(box), across{box.width() / 2, 0}, down{0, box.height() / 2};
+  const cv::Point2f centre = centre_pixel(box);
+  const cv::Point2f across{box.width() / 2, 0};
+  const cv::Point2f down{0, box.height() / 2};
   const cv::Point2f middle = move(centre) + cv::Point2f{0.5F, 0.5F};
   const float x = (move(centre + across).x - move(centre - across).x) / 2;
   const float y = (move(centre + down).y - move(centre - down).y) / 2;

@@ -95,7 +95,8 @@ ImageReader shrunk(const ImageReader& image, int factor) {
 }
 
 Box at_least(const Box& box, float side) {
-  const float x = std::max(0.F, side - box.width()) / 2, y = std::max(0.F, side - box.height()) / 2;
+  const float x = std::max(0.F, side - box.width()) / 2;
+  const float y = std::max(0.F, side - box.height()) / 2;
   return {box.x1 - x, box.y1 - y, box.x2 + x, box.y2 + y};
 }
 
@@ -107,7 +108,8 @@ cv::Range searched_disparities(const Rig& rig, const Window& window, int factor)
 }
 
 double texture_of(const Window& window) {
-  double sum = 0, weights = 0;
+  double sum = 0;
+  double weights = 0;
   for (const Window::Sample& sample : window.core) {
     sum += sample.weight * sample.dx * sample.dx;
     weights += sample.weight;
@@ -228,7 +230,8 @@ class BoxMatcher {
 
 Measurement match_box(const Rig& rig, const ImageReader& full_left, const ImageReader& full_right, const Box& box) {
   const int factor = cvCeil(std::max(box.width(), box.height()) / longest_side_px);
-  const ImageReader left = shrunk(full_left, factor), right = shrunk(full_right, factor);
+  const ImageReader left = shrunk(full_left, factor);
+  const ImageReader right = shrunk(full_right, factor);
   const Window window(left, at_least(scaled(box, 1.F / factor, 1.F / factor), shortest_side_px));
   if (texture_of(window) < least_texture) return {Status::no_texture};
   const std::optional<Surface> target = BoxMatcher(rig, window, left, right, factor).find_target();

@@ -8,6 +8,11 @@
 namespace floret::stereo {
 namespace {
 
+/// A baseline is taken to be at least this long, so a T of that length or more is in millimetres.
+constexpr double least_baseline_mm = 15;
+/// A T up to this long is in metres. Between the two it could be in centimetres, inches or squares.
+constexpr double most_baseline_m = 0.6;
+
 constexpr int calibration_version = 1;
 /// As a share of the side. Lenses are mounted to 3%, and the next common size is 5% away.
 constexpr double most_centre_offset = 0.04;
@@ -16,8 +21,8 @@ constexpr double most_centre_offset = 0.04;
 cv::Vec3d opencv_translation_mm(const CalibrationFields& fields) {
   const cv::Vec3d translation(fields.matrix<3, 1>("T").val);
   const double length = cv::norm(translation);
-  if (length >= 15 || fields.has("format_version")) return translation;
-  if (length < 0.015 || length > 0.6)
+  if (length >= least_baseline_mm || fields.has("format_version")) return translation;
+  if (length < least_baseline_mm / 1000 || length > most_baseline_m)
     reject("{}: T is {:.3g} long, so its unit is unclear; give it in millimetres", fields.origin(), length);
   log_warning(fmt::format("{}: T is {:.3g} long; reading it as metres", fields.origin(), length));
   return 1000 * translation;

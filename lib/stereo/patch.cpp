@@ -171,8 +171,10 @@ std::optional<cv::Point2d> Patch::align(const EyeImage& image, cv::Point start) 
 
   std::optional<cv::Point2d> found;
   vectorised([&] {
+    constexpr float margin_px = 0.01F;  // keeps the next pixel, which interpolation reads, within reach
     cv::Point2f shift;
-    for (int step = 0; step < most_steps && std::max(std::abs(shift.x), std::abs(shift.y)) < reach - 0.01F; ++step) {
+    for (int step = 0; step < most_steps && std::max(std::abs(shift.x), std::abs(shift.y)) < reach - margin_px;
+         ++step) {
       const cv::Point whole{cvFloor(shift.x), cvFloor(shift.y)};
       const cv::Point2f part = shift - cv::Point2f(whole);
       Square view;

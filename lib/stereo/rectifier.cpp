@@ -96,7 +96,10 @@ void Rectifier::read_green(const cv::Mat& raw, const cv::Rect& part, float* valu
   for (int y = 0; y < part.height; ++y) {
     cv::Point place = corners[0] + (corners[2] - corners[0]) * y / (part.height - 1);
     const cv::Point step = (corners[1] + (corners[3] - corners[1]) * y / (part.height - 1) - place) / (part.width - 1);
-    for (int x = 0; x < part.width; ++x, place += step) *values++ = green.interpolated(place);
+    for (int x = 0; x < part.width; ++x) {
+      *values++ = green.interpolated(place);
+      place += step;
+    }
   }
 }
 
@@ -115,7 +118,10 @@ void Rectifier::read_green_halved(const cv::Mat& raw, cv::Point corner, cv::Mat1
     for (int y = 0; y <= last_row; ++y) {
       cv::Point place = corners[0] + y * down + cv::Point{fixed_one / 2, fixed_one / 2};
       float* row = values[y];
-      for (int x = first; x <= last; ++x, place += step) row[x] = green.block_mean(place);
+      for (int x = first; x <= last; ++x) {
+        row[x] = green.block_mean(place);
+        place += step;
+      }
     }
   }
 }

@@ -12,7 +12,10 @@ namespace {
 double pulses_per_mm(const RailGeometry& rail) { return double(rail.steps_per_turn) * rail.microsteps / rail.lead_mm; }
 
 /// Rounded down, so that a stop at the far limit is never a pulse beyond it.
-long last_pulse(const RailGeometry& rail) { return static_cast<long>(rail.travel_mm * pulses_per_mm(rail) + 1e-6); }
+long last_pulse(const RailGeometry& rail) {
+  constexpr double rounding_pulses = 1e-6;
+  return static_cast<long>(rail.travel_mm * pulses_per_mm(rail) + rounding_pulses);
+}
 
 }  // namespace
 
@@ -60,7 +63,7 @@ void Rig::check() const {
              last_id);
   if (!stereo::is_orthogonal(arm.arm_from_camera))
     reject("arm.arm_from_camera is not orthogonal; give at least four decimals");
-  if (std::abs(cv::norm(arm.rail_axis) - 1) > 1e-3) reject("arm.rail_axis must have length 1");
+  if (std::abs(cv::norm(arm.rail_axis) - 1) > stereo::unit_tolerance) reject("arm.rail_axis must have length 1");
   for (const int i : {0, 1, 2})
     if (arm.reach_min_mm[i] >= arm.reach_max_mm[i])
       reject("arm.reach_min_mm must be below arm.reach_max_mm on each axis");

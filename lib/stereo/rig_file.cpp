@@ -38,7 +38,7 @@ Setting list_setting(std::string key, std::vector<T>& field, std::string rule, b
 bool is_position(const Json& value) { return value.is_number() && value >= 0; }
 
 bool is_class_id(const Json& value) {
-  return is_position(value) && value <= 254 && value == std::floor(value.get<double>());
+  return is_position(value) && value <= highest_class_id && value == std::floor(value.get<double>());
 }
 
 StereoCalibration rig_camera(const Json& camera, const std::string& origin, const fs::path& folder, UnnamedLens lens) {

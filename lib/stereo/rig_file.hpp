@@ -7,6 +7,9 @@
 
 namespace floret::stereo {
 
+/// A CAN frame has one byte for the class, and keeps 255 for none.
+inline constexpr int highest_class_id = 254;
+
 /// The MSDP-Net paper's limit for a successful pick.
 inline constexpr double default_tolerance_mm = 5;
 

@@ -20,8 +20,11 @@ RowSearch::Directions::Directions(const ImageReader& image, const cv::Rect& part
   cv::Mat1b grey;
   cv::cvtColor(image(grown(part, 1, 1)), grey, cv::COLOR_BGR2GRAY);
   for (int row = 0; row < part.height; ++row) {
-    const uchar *above = grey[row], *here = grey[row + 1], *below = grey[row + 2];
-    float* __restrict to_x = x[row], * __restrict to_y = y[row];
+    const uchar* above = grey[row];
+    const uchar* here = grey[row + 1];
+    const uchar* below = grey[row + 2];
+    float* __restrict to_x = x[row];
+    float* __restrict to_y = y[row];
     for (int i = 0, width = part.width; i < width; ++i) {
       const float dx =
           static_cast<short>(above[i + 2] - above[i] + 2 * (here[i + 2] - here[i]) + below[i + 2] - below[i]);
@@ -40,14 +43,17 @@ std::vector<float> RowSearch::correlate(const Window& window, const Directions& 
   const cv::Point first = window.core_area.tl();
   std::vector<float> scores(count);
   float* __restrict sums = scores.data();
-  float energy = 1e-6F;
+  constexpr float least_energy = 1e-6F;  // a plain window then scores zero
+  float energy = least_energy;
   for (const Window::Sample& sample : window.core) {
     // Neighbouring gradients share most of their pixels, so half of them do.
     if (window.stride_px == 1 && (sample.pixel.x + sample.pixel.y) % 2 != 0) continue;
     const cv::Point at = sample.pixel + cv::Point{shift, 0} - from.origin;
-    const float x = sample.weight * from.x(at), y = sample.weight * from.y(at);
+    const float x = sample.weight * from.x(at);
+    const float y = sample.weight * from.y(at);
     energy += x * from.x(at) + y * from.y(at);
-    const float *other_x = &along.x(sample.pixel - first), *other_y = &along.y(sample.pixel - first);
+    const float* other_x = &along.x(sample.pixel - first);
+    const float* other_y = &along.y(sample.pixel - first);
     for (int i = 0; i < count; ++i) sums[i] += x * other_x[i] + y * other_y[i];
   }
   for (float& score : scores) score /= energy;
@@ -64,7 +70,9 @@ std::vector<Peak> RowSearch::peaks(const Window& window) const {
   const std::vector<float> scores = correlate(window, core_, 0, right_);
   std::vector<Peak> found;
   for (int i = 1; i + 1 < std::ssize(scores); ++i) {
-    const float before = scores[i - 1], score = scores[i], after = scores[i + 1];
+    const float before = scores[i - 1];
+    const float score = scores[i];
+    const float after = scores[i + 1];
     if (score <= 0 || score <= before || score < after) continue;
     const float offset = (after - before) / (2 * (2 * score - before - after));
     found.push_back({disparities_.end - 1 - i - offset, score + offset * (after - before) / 4});

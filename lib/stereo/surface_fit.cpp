@@ -5,8 +5,41 @@
 #include <algorithm>
 #include <array>
 
+#include "core/quantile.hpp"
+
 namespace floret::stereo {
 namespace {
+
+// Which samples count. The limit is a multiple of a low quantile of the errors, since most of the core may be hidden.
+constexpr double scale_quantile = 0.3;
+constexpr float limit_in_quantiles = 4;
+constexpr float least_limit = 1e-4F;
+
+// Floors that keep a black or a plain window from dividing by zero.
+constexpr float least_gain = 0.01F;
+constexpr double least_variance = 0.01;  ///< In square grey levels
+
+/// In square pixels. Smoothing spreads each pixel's noise over this area, so the samples are fewer than they seem.
+constexpr double noise_area_px2 = 4;
+
+// The priors' standard deviations. Those of the disparity and the bias only keep the equations solvable.
+constexpr double disparity_sigma_px = 10;
+constexpr double dome_sigma_reliefs = 0.35;  ///< A flower bulges less than it may tilt, which is one relief
+constexpr double row_sigma_px = 0.3;
+constexpr double gain_sigma_share = 0.1;
+constexpr double bias_sigma_levels = 100;
+
+// Gauss–Newton steps. Gradients say nothing about a longer one, and a shorter one is within the noise.
+constexpr double longest_step_px = 1.5;
+constexpr double converged_step_px = 0.04;
+
+// A sample matches if its square error is within so many variances, plus a share of its contrast.
+constexpr double matching_variances = 3;
+constexpr float matching_contrast_share = 0.1F;
+/// A sample of the ring is textured if its square error is below this share of its contrast.
+constexpr float textured_contrast_share = 0.3F;
+/// The plane that fits the dome lies this share of the dome's height from its apex.
+constexpr double plane_height_share = 0.3;
 
 /// The right image, sampled at disparity d = s₀ + s₁u + s₂v + s₃(u² + v²), is regressed on seven terms of the left one:
 /// its x gradient times those four of d, which gives the correction to s; its y gradient; its brightness; and 1.
@@ -20,9 +53,7 @@ float quantile_of(const Window& window, std::vector<float> values, double share)
   for (std::size_t i = 0; i < values.size(); ++i)
     if (window.core[i].weight > 0) values[kept++] = values[i];
   values.resize(kept);
-  const auto place = values.begin() + static_cast<int>(share * values.size());
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
+  return quantile(std::move(values), share);
 }
 
 class Fitter {
@@ -34,7 +65,7 @@ class Fitter {
     origin_ = part.tl();
     std::vector<float> ratios = warp(window.core, shape_);
     for (std::size_t i = 0; i < ratios.size(); ++i) ratios[i] = (ratios[i] + 1) / (window.core[i].grey + 1);
-    gain_ = std::max(0.01F, quantile_of(window, std::move(ratios), 0.5));
+    gain_ = std::max(least_gain, quantile_of(window, std::move(ratios), 0.5));
     photometry_ = {0, gain_, 0};
   }
 
@@ -44,15 +75,18 @@ class Fitter {
     const std::vector<float> errors = errors_at(core, shape_);
     means_ = local_errors(core, errors);
     // Interpolation and the lenses' differences leave errors that grow with the contrast, so a strong edge is both
-    // forgiven more and trusted less. The scale comes from a low quantile, since most of the core may be hidden.
-    constexpr float forgiving_contrast = 300, trusted_contrast = 100;
+    // forgiven more and trusted less.
+    constexpr float forgiving_contrast = 300;
+    constexpr float trusted_contrast = 100;
     std::vector<float> relative(core.size());
     for (std::size_t i = 0; i < core.size(); ++i) relative[i] = means_[i][1] / (forgiving_contrast + core[i].contrast);
-    const float per_limit = 1 / (4 * quantile_of(window_, relative, 0.3) + 1e-4F);
+    const float per_limit = 1 / (limit_in_quantiles * quantile_of(window_, relative, scale_quantile) + least_limit);
 
     // The last column is the present error, so that these sums hold the whole regression.
     std::array<std::array<float, terms + 1>, terms + 1> sums{};
-    float weights = 0, square_weights = 0, contrast = 0;
+    float weights = 0;
+    float square_weights = 0;
+    float contrast = 0;
     for (std::size_t i = 0; i < core.size(); ++i) {
       const Window::Sample& s = core[i];
       const float excess = relative[i] * per_limit;
@@ -76,35 +110,34 @@ class Fitter {
       for (int k = 0; k < terms; ++k) normal(j, k) = sums[j][k];
     }
 
-    // Smoothing spreads each pixel's noise over its neighbours, so the samples are fewer than they seem.
-    const double pixels_per_sample = std::max(1.0, 4.0 / (window_.stride_px * window_.stride_px));
-    variance_ = sums[terms][terms] / weights + 0.01;
+    const double pixels_per_sample = std::max(1.0, noise_area_px2 / (window_.stride_px * window_.stride_px));
+    variance_ = sums[terms][terms] / weights + least_variance;
     const double noise = variance_ * pixels_per_sample * square_weights / weights;
     const auto add_prior = [&](int term, double excess, double deviation) {
       normal(term, term) += noise / (deviation * deviation);
       moment[term] -= excess * noise / (deviation * deviation);
     };
-    add_prior(0, 0, 10);
+    add_prior(0, 0, disparity_sigma_px);
     for (int term = 1; term < shape_terms; ++term)
-      add_prior(term, gain_ * shape_[term], gain_ * relief_px_ * (term == 3 ? 0.35 : 1));
-    add_prior(row_term, photometry_[0], 0.3);
-    add_prior(gain_term, photometry_[1] - gain_, 0.1 * gain_);
-    add_prior(bias_term, 0, 100);
+      add_prior(term, gain_ * shape_[term], gain_ * relief_px_ * (term == 3 ? dome_sigma_reliefs : 1));
+    add_prior(row_term, photometry_[0], row_sigma_px);
+    add_prior(gain_term, photometry_[1] - gain_, gain_sigma_share * gain_);
+    add_prior(bias_term, 0, bias_sigma_levels);
     const cv::Matx<double, terms, terms> inverse = normal.inv(cv::DECOMP_CHOLESKY);
     const Terms change = inverse * moment;
     sigma_px_ = std::sqrt(noise * inverse(0, 0)) / gain_;
-    misfit_ = variance_ / (gain_ * gain_ * contrast / weights + 0.01);
+    misfit_ = variance_ / (gain_ * gain_ * contrast / weights + least_variance);
 
     const cv::Vec4d correction = cv::Vec4d(change.val) / gain_;
     const double distance = cv::norm(correction);
-    shape_ += correction / std::max(1.0, distance / 1.5);  // gradients say nothing about longer steps
+    shape_ += correction / std::max(1.0, distance / longest_step_px);
     photometry_ += cv::Vec3f(cv::Vec3d(change.val + row_term));
     return distance;
   }
 
   SurfaceFit result() const {
     const auto matches = [&](const Window::Sample& sample, float square_error) {
-      return square_error < 3 * variance_ + 0.1F * gain_ * gain_ * sample.contrast;
+      return square_error < matching_variances * variance_ + matching_contrast_share * gain_ * gain_ * sample.contrast;
     };
     SurfaceFit fit{shape_[0], sigma_px_, misfit_, gain_};
     const double per_sample = 1.0 / window_.core.size();
@@ -124,9 +157,10 @@ class Fitter {
     // The dome is not extrapolated: the ring is tried against the plane that fits it. Only a textured sample counts,
     // since a plain one matches at any disparity.
     const std::vector<Window::Sample>& ring = window_.ring;
-    const auto means = local_errors(ring, errors_at(ring, {shape_[0] + 0.3 * shape_[3], shape_[1], shape_[2], 0}));
+    const auto means =
+        local_errors(ring, errors_at(ring, {shape_[0] + plane_height_share * shape_[3], shape_[1], shape_[2], 0}));
     for (std::size_t i = 0; i < ring.size(); ++i)
-      if (matches(ring[i], means[i][1]) && means[i][1] < 0.3F * gain_ * gain_ * ring[i].contrast)
+      if (matches(ring[i], means[i][1]) && means[i][1] < textured_contrast_share * gain_ * gain_ * ring[i].contrast)
         fit.continuation += 1.0 / ring.size();
     return fit;
   }
@@ -140,7 +174,8 @@ class Fitter {
       const float disparity = shape[0] + shape[1] * s.u + shape[2] * s.v + shape[3] * (s.u * s.u + s.v * s.v);
       const float x = std::clamp(s.pixel.x - origin_.x - disparity, 1.F, right_.cols - 3.F);
       const int column = static_cast<int>(x);
-      const float t = x - column, *p = right_[s.pixel.y - origin_.y] + column - 1;
+      const float t = x - column;
+      const float* p = right_[s.pixel.y - origin_.y] + column - 1;
       values[i] = p[1] + 0.5F * t *
                              (p[2] - p[0] +
                               t * (2 * p[0] - 5 * p[1] + 4 * p[2] - p[3] + t * (3 * (p[1] - p[2]) + p[3] - p[0])));
@@ -178,7 +213,7 @@ SurfaceFit fit_surface(const Window& window, const ImageReader& right, double di
   constexpr int most_steps = 10;
   Fitter fitter(window, right, disparity_px, disparity_per_px);
   for (int step = 0; step < most_steps; ++step)
-    if (fitter.step() < 0.04 && step > 0) break;
+    if (fitter.step() < converged_step_px && step > 0) break;
   return fitter.result();
 }
 

@@ -16,7 +16,8 @@ constexpr double same_flower_iou = 0.7;
 
 bool is_cropped(const Rectifier& left, const Box& box, bool compact) {
   // A detector's box of a cut flower ends near the image's edge, not exactly on it.
-  const float reach = compact ? 0.56F : 0.5F;
+  constexpr float margin_share = 0.06F;  // of the box's side
+  const float reach = compact ? 0.5F + margin_share : 0.5F;
   const cv::Point2f centre = centre_pixel(box);
   const cv::Point2f across{reach * box.width(), 0};
   const cv::Point2f down{0, reach * box.height()};

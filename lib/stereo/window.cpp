@@ -24,7 +24,8 @@ void weigh_core(Window& window, const cv::Mat3b& bgr, const cv::Point& origin) {
     for (const auto& sample : samples) result[colour_bin(bgr(sample.pixel - origin))] += 1.F / samples.size();
     return result;
   };
-  const auto inside = shares(window.core), around = shares(window.ring);
+  const auto inside = shares(window.core);
+  const auto around = shares(window.ring);
   const auto means = window.local_means(window.core, [&](std::size_t i) {
     const Window::Sample& sample = window.core[i];
     const int bin = colour_bin(bgr(sample.pixel - origin));
@@ -37,7 +38,8 @@ void weigh_core(Window& window, const cv::Mat3b& bgr, const cv::Point& origin) {
     // The power discounts the edge of a coloured patch, whose gradient may belong to what is in front.
     const float square = means[i][0] * means[i][0];
     sample.distinct = square * square;
-    sample.weight = (0.1F + sample.distinct) * std::exp(-2 * (sample.u * sample.u + sample.v * sample.v));
+    constexpr float least_weight = 0.1F;  // so that a target of the background's colour still has a core
+    sample.weight = (least_weight + sample.distinct) * std::exp(-2 * (sample.u * sample.u + sample.v * sample.v));
   }
 }
 
@@ -53,8 +55,10 @@ void measure_contrast(const Window& window, std::vector<Window::Sample>& samples
 }  // namespace
 
 cv::Mat1f smooth_grey(const cv::Mat& bgr) {
-  constexpr float side = 0.2F, middle = 1 - 2 * side;
-  cv::Mat1f across(bgr.rows, bgr.cols - 2), result(bgr.rows - 2, bgr.cols - 2);
+  constexpr float side = 0.2F;
+  constexpr float middle = 1 - 2 * side;
+  cv::Mat1f across(bgr.rows, bgr.cols - 2);
+  cv::Mat1f result(bgr.rows - 2, bgr.cols - 2);
   std::vector<float> grey(bgr.cols);
   for (int y = 0; y < bgr.rows; ++y) {
     const uchar* pixel = bgr.ptr(y);
@@ -63,7 +67,9 @@ cv::Mat1f smooth_grey(const cv::Mat& bgr) {
     for (int x = 0; x < across.cols; ++x) row[x] = side * (grey[x] + grey[x + 2]) + middle * grey[x + 1];
   }
   for (int y = 0; y < result.rows; ++y) {
-    const float *above = across[y], *here = across[y + 1], *below = across[y + 2];
+    const float* above = across[y];
+    const float* here = across[y + 1];
+    const float* below = across[y + 2];
     float* row = result[y];
     for (int x = 0; x < result.cols; ++x) row[x] = side * (above[x] + below[x]) + middle * here[x];
   }
@@ -72,7 +78,8 @@ cv::Mat1f smooth_grey(const cv::Mat& bgr) {
 
 Window::Window(const ImageReader& left, const Box& box) {
   constexpr float most_across = 28;
-  const cv::Point2f centre = centre_pixel(box), radii{box.width() / 2, box.height() / 2};
+  const cv::Point2f centre = centre_pixel(box);
+  const cv::Point2f radii{box.width() / 2, box.height() / 2};
   radius_px = std::sqrt(radii.x * radii.y);
   stride_px = cvCeil(2 * radius_px / most_across);
   const auto steps = [&](float radius) {
@@ -94,7 +101,9 @@ Window::Window(const ImageReader& left, const Box& box) {
   for (int row = 0; row <= 2 * half.y; ++row) {
     for (int column = 0; column <= 2 * half.x; ++column) {
       const cv::Point pixel = area.tl() + stride_px * cv::Point{column, row};
-      const float u = (pixel.x - centre.x) / radii.x, v = (pixel.y - centre.y) / radii.y, square = u * u + v * v;
+      const float u = (pixel.x - centre.x) / radii.x;
+      const float v = (pixel.y - centre.y) / radii.y;
+      const float square = u * u + v * v;
       const bool in_core = square < 1;
       if (!in_core && (square < ring_start * ring_start || square > ring_end * ring_end)) continue;
       const float* at = &grey(row * stride_px + 1, column * stride_px + 1);
@@ -110,7 +119,8 @@ Window::Window(const ImageReader& left, const Box& box) {
 
 std::vector<cv::Vec4f> Window::average_cells(const std::vector<Sample>& samples,
                                              const std::vector<cv::Vec4f>& cells) const {
-  const int row = 4 * grid.width, end = 4 * grid.area() - row;
+  const int row = 4 * grid.width;
+  const int end = 4 * grid.area() - row;
   const float* values = cells.front().val;
   std::vector<float> columns(4 * cells.size());
   for (int i = row; i < end; ++i) columns[i] = values[i - row] + values[i] + values[i + row];

@@ -32,7 +32,8 @@ class Scheduler {
   }
 
   SweepSummary run() && {
-    const int jobs = options_.jobs.value_or(std::max<int>(1, options_.devices.size())), cores = at::get_num_threads();
+    const int jobs = options_.jobs.value_or(std::max<int>(1, options_.devices.size()));
+    const int cores = at::get_num_threads();
     log_info(fmt::format("{} runs to train, {} at a time; {} are done", waiting_.size(), jobs, summary_.reused));
     const device::ExactGradientScope
         exact_gradients;  // the switches are the process's, so no job may put them back early
@@ -72,7 +73,8 @@ class Scheduler {
       }
       const std::lock_guard lock(mutex_);
       summary_.trained += !trained.interrupted;
-      summary_.working_seconds += trained.working_seconds, summary_.images += trained.images;
+      summary_.working_seconds += trained.working_seconds;
+      summary_.images += trained.images;
     } catch (const std::exception& error) {
       const std::string_view cause = cause_of(error);
       log_warning(fmt::format("failed: {}", cause));
@@ -112,8 +114,9 @@ SweepReport report_sweep(const fs::path& folder, const ReportOptions& options) {
 
 SweepSummary sweep(const SweepOptions& options, const ShouldStop& should_stop) {
   const Stopwatch clock;
-  if (options.jobs.value_or(1) < 1 || options.jobs > 256)
-    reject("--jobs is {}; it must be from 1 to 256", *options.jobs);
+  constexpr int most_jobs = 256;
+  if (options.jobs.value_or(1) < 1 || options.jobs > most_jobs)
+    reject("--jobs is {}; it must be from 1 to {}", *options.jobs, most_jobs);
   if (options.shard < 0 || options.shard >= options.shards)
     reject("there is no shard {} of {}", options.shard, options.shards);
   for (const std::string& device : options.devices) device::choose_runtime({.device = device}, device::Use::training);

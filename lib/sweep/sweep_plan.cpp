@@ -46,9 +46,14 @@ class SweepFile {
 
   SweepPlan read(const Json& root) && {
     plan_.default_recipe = default_recipe_for(options_.folder);
-    Json seeds = plan_.seeds, rows = Json::array(), ladder = rows, grid = rows, others = rows;
+    Json seeds = plan_.seeds;
+    Json rows = Json::array();
+    Json ladder = rows;
+    Json grid = rows;
+    Json others = rows;
     SettingTable table = keys_of(base_);
-    table.add("title", plan_.title = fs::path(options_.sweep).stem().string(), {}, "");
+    plan_.title = fs::path(options_.sweep).stem().string();
+    table.add("title", plan_.title, {}, "");
     table.add("note", plan_.note, {}, "");
     table.add("weighted_score", plan_.has_weighted_score, "");
     for (const auto& [key, list] :
@@ -59,8 +64,11 @@ class SweepFile {
       if (!rows.empty() + !ladder.empty() + !grid.empty() != 1) reject("it needs exactly one of rows, ladder and grid");
       locate_files(base_);
       choose_seeds(seeds);
-      for (const DraftRow& draft : !rows.empty() ? listed(rows) : !ladder.empty() ? climbed(ladder) : crossed(grid))
-        add_row(draft);
+      const auto drafts = [&] {
+        if (!rows.empty()) return listed(rows);
+        return ladder.empty() ? crossed(grid) : climbed(ladder);
+      };
+      for (const DraftRow& draft : drafts()) add_row(draft);
       for (const Json& other : others) add_other(other);
     });
     return std::move(plan_);
@@ -170,7 +178,8 @@ class SweepFile {
                                        chosen(draft, &Change::weights, options_.weights), "upstream");
     const SettingTable table = options.settings();
     table.apply(recipe == "default" ? plan_.default_recipe : load_config("recipes", recipe), recipe);
-    options.data.clear(), options.seed = 0;
+    options.data.clear();
+    options.seed = 0;
     table.apply(base_.set, "the base");
     for (const std::string& assignment : options_.settings) table.assign(assignment);
     for (const Change& change : draft.changes) table.apply(change.set, "set");

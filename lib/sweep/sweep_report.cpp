@@ -77,7 +77,8 @@ class Reporter {
     const auto is_timed = [&](const auto& entry) { return latency["ms"].contains(entry.second); };
     if (options.retime || (!is_waiting_ && !std::ranges::all_of(timed_runs_, is_timed))) {
       try {
-        write_file(file, to_text(latency = time_rows(options), 2) + '\n');
+        latency = time_rows(options);
+        write_file(file, to_text(latency, 2) + '\n');
       } catch (const InputError& error) {
         if (options.retime) throw;
         log_warning(fmt::format("latency is not measured: {}", error.what()));

@@ -149,7 +149,8 @@ void PreparedSweep::record(SweepRecord record) {
     for (std::size_t i = 0; i < plan_.rows.size(); ++i) {
       PlannedRun run{"", plan_.rows[i].options};
       run.options.seed = seed;
-      record.rows[i].runs[seed] = run.name = names.name(plan_.rows[i].name, run.options);
+      run.name = names.name(plan_.rows[i].name, run.options);
+      record.rows[i].runs[seed] = run.name;
       if (std::ranges::count(runs_, run.name, &PlannedRun::name) == 0)
         runs_.push_back(std::move(run));
       else if (seed == plan_.seeds[0])

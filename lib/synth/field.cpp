@@ -30,14 +30,16 @@ cv::Vec2f texture_patch(Random& random) { return cv::Vec2d{random.uniform(0, 256
 /// The third semi-axis lies along `axis`.
 Part make_part(Organ organ, const cv::Vec3d& centre_mm, const cv::Vec3d& axis, const cv::Vec3d& radii_mm,
                const cv::Vec3f& bgr, Random& random, const cv::Vec3d& along = {1, 0, 0}) {
-  const cv::Vec3d y = cv::normalize(axis.cross(along)), x = y.cross(axis);
+  const cv::Vec3d y = cv::normalize(axis.cross(along));
+  const cv::Vec3d x = y.cross(axis);
   const cv::Matx33d axes =
       cv::Matx33d{x[0], y[0], axis[0], x[1], y[1], axis[1], x[2], y[2], axis[2]} * cv::Matx33d::diag(radii_mm);
   return {organ, -1, centre_mm, axes, axes.inv(), bgr, texture_patch(random)};
 }
 
 Part make_corolla(const cv::Vec3d& centre_mm, Random& random) {
-  const double stage = random.uniform(), size = random.uniform(0.87, 1.13);
+  const double stage = random.uniform();
+  const double size = random.uniform(0.87, 1.13);
   const cv::Vec3d axis = tilted_down(0.35, random);
   if (stage < 0.23)
     return make_part(Organ::bud, centre_mm, axis, size * cv::Vec3d{14, 14, 11},
@@ -52,7 +54,8 @@ Part make_corolla(const cv::Vec3d& centre_mm, Random& random) {
 cv::Vec3f foliage_colour(Random& random) { return colour_between({48, 108, 48}, {70, 140, 92}, random); }
 
 Part make_leaf(const cv::Vec3d& base_mm, Random& random) {
-  const double half_length_mm = random.uniform(26, 50), rise = random.uniform(-0.15, 0.5);
+  const double half_length_mm = random.uniform(26, 50);
+  const double rise = random.uniform(-0.15, 0.5);
   const cv::Vec3d along = cv::normalize(level_direction(random) - cv::Vec3d{0, 0, rise});
   const cv::Vec3d normal = tilted_down(0.5, random);
   const cv::Vec3d radii_mm{half_length_mm, half_length_mm * random.uniform(0.3, 0.4), 0.5};
@@ -87,7 +90,8 @@ Field grow_field(const cv::Rect2d& area_mm, double near_mm, double far_mm, Rando
   Field field;
   field.soil_z_mm = static_cast<float>(far_mm + undergrowth_height_mm);
   field.soil_bgr = colour_between({72, 98, 125}, {118, 145, 168}, random);
-  const double warmth = random.uniform(-0.08, 0.08), brightness = random.uniform(0.7, 1.15);
+  const double warmth = random.uniform(-0.08, 0.08);
+  const double brightness = random.uniform(0.7, 1.15);
   field.light_bgr = brightness * cv::Vec3d{1 - warmth, 1, 1 + warmth};
   field.to_sun = -tilted_down(1, random);
   field.sun_share = static_cast<float>(random.uniform(0.15, 0.55));

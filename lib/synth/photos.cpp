@@ -23,7 +23,9 @@ std::vector<Label> labels_in_fractions(const FieldPhoto& photo) {
 }  // namespace
 
 FieldPhoto photograph_field(cv::Size size, int seed, int index) {
-  constexpr double near_mm = 350, far_mm = 800, margin_mm = 60;
+  constexpr double near_mm = 350;
+  constexpr double far_mm = 800;
+  constexpr double margin_mm = 60;
   Random random{static_cast<std::uint64_t>(seed), static_cast<std::uint64_t>(index)};
   // A larger image shows both more flowers and larger ones, so that they remain small targets: 285 px at a side of 160.
   const double focal_px = 22.5 * std::sqrt(std::max(size.width, size.height)) * random.uniform(0.92, 1.12);
@@ -59,8 +61,10 @@ std::map<std::string, SynthCounts> write_synthetic_dataset(const fs::path& folde
   Progress progress("rendering", options.images, "images");
   std::mutex counting;
   parallel_for(options.images, [&](std::size_t job) {
-    const int index = static_cast<int>(job), left = options.images - index;
-    const std::string split = left <= held_out ? "test" : left <= 2 * held_out ? "val" : "train";
+    const int index = static_cast<int>(job);
+    const int left = options.images - index;
+    std::string split = "train";
+    if (left <= 2 * held_out) split = left <= held_out ? "test" : "val";
     const FieldPhoto photo = photograph_field(options.size, options.seed, index);
     image::write_image(folder / "images" / split / fmt::format("field{:06}.jpg", index), photo.image);
     write_file(folder / "labels" / split / fmt::format("field{:06}.txt", index),

@@ -32,7 +32,8 @@ cv::Vec3d camera_in_field_mm(const Rig& rig, double stop_mm) {
 cv::Rect2d area_in_view_mm(const Rig& rig) {
   const cv::Matx33d& matrix = rig.camera.left.raw.matrix;
   const cv::Size2d size = rig.camera.size;
-  const double mm_per_px = rig.locate.far_mm / matrix(0, 0), margin_mm = 60;
+  const double mm_per_px = rig.locate.far_mm / matrix(0, 0);
+  const double margin_mm = 60;
   cv::Rect2d area;
   for (const double stop_mm : rig.rail.stops_mm) {
     const cv::Vec3d centre_mm = camera_in_field_mm(rig, stop_mm);

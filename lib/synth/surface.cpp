@@ -20,11 +20,13 @@ const std::vector<float> noise_lattice = [] {
 float noise(float x, float y, const cv::Vec2f& offset) {
   x += offset[0];
   y += offset[1];
-  const int column = cvFloor(x), row = cvFloor(y);
+  const int column = cvFloor(x);
+  const int row = cvFloor(y);
   const auto at = [](int i, int j) {
     return noise_lattice[(j & (noise_period - 1)) * noise_period + (i & (noise_period - 1))];
   };
-  const float u = x - column, v = y - row;
+  const float u = x - column;
+  const float v = y - row;
   const float top = at(column, row) * (1 - u) + at(column + 1, row) * u;
   const float bottom = at(column, row + 1) * (1 - u) + at(column + 1, row + 1) * u;
   return top + v * (bottom - top);
@@ -71,7 +73,8 @@ cv::Vec3f organ_colour(const Part& part, const cv::Vec3f& unit) {
       return blend({60, 95, 140}, part.bgr, radius * 3 + mottle(3, 3)) *
              (0.95F + 0.3F * radius * floret_streaks(part, unit, 5) + 0.35F * mottle(5, 5));
     case Organ::leaf: {
-      const float across = std::abs(unit[1]), ribs = unit[0] * 4 - across * 1.6F;
+      const float across = std::abs(unit[1]);
+      const float ribs = unit[0] * 4 - across * 1.6F;
       const float vein = std::max(1 - across * 11, 0.5F - 4 * std::abs(ribs - cvFloor(ribs) - 0.5F));
       return blend(part.bgr, {130, 185, 150}, 0.7F * vein) * ((unit[1] > 0 ? 1.05F : 0.92F) + 0.13F * mottle(7, 3));
     }
@@ -83,9 +86,11 @@ cv::Vec3f organ_colour(const Part& part, const cv::Vec3f& unit) {
 }  // namespace
 
 std::optional<float> intersect(const Part& part, const cv::Vec3f& origin_mm, const cv::Vec3f& direction) {
-  const cv::Vec3f origin = part.unit_from_field * (origin_mm - part.centre_mm), step = part.unit_from_field * direction;
+  const cv::Vec3f origin = part.unit_from_field * (origin_mm - part.centre_mm);
+  const cv::Vec3f step = part.unit_from_field * direction;
   // Starting from the closest approach keeps float precise for a thin leaf far away.
-  const float per_length = 1 / step.dot(step), closest_t = -origin.dot(step) * per_length;
+  const float per_length = 1 / step.dot(step);
+  const float closest_t = -origin.dot(step) * per_length;
   const cv::Vec3f closest = origin + closest_t * step;
   const float inside = 1 - closest.dot(closest);
   if (inside <= 0) return std::nullopt;
@@ -110,7 +115,8 @@ cv::Vec3f shade(const Field& field, const Part* part, const cv::Vec3f& point_mm)
     colour = field.soil_bgr * (1 + 0.14F * patches(45) + 0.16F * patches(13) + 0.16F * patches(4.3F));
   }
   const float sunlit = std::clamp(0.9F + 1.2F * patches(140), 0.25F, 1.F);
-  const float depth = point_mm[2] / field.soil_z_mm, under_canopy = 1.12F - 0.35F * depth * depth;
+  const float depth = point_mm[2] / field.soil_z_mm;
+  const float under_canopy = 1.12F - 0.35F * depth * depth;
   return colour.mul(field.light_bgr) * (under_canopy * (1 + field.sun_share * (1.25F * facing * sunlit - 1)));
 }
 

@@ -15,10 +15,12 @@ cv::Rect2f ellipsoid_bounds(const cv::Vec3d& centre, const cv::Matx33d& axes) {
   const cv::Matx33d dual = centre * centre.t() - axes * axes.t();
   if (centre[2] <= 0 || dual(2, 2) <= 0) return {};
   const auto span = [&](int i) {
-    const double middle = dual(i, 2) / dual(2, 2), half = std::sqrt(middle * middle - dual(i, i) / dual(2, 2));
+    const double middle = dual(i, 2) / dual(2, 2);
+    const double half = std::sqrt(middle * middle - dual(i, i) / dual(2, 2));
     return cv::Vec2d{middle - half, 2 * half};
   };
-  const cv::Vec2d x = span(0), y = span(1);
+  const cv::Vec2d x = span(0);
+  const cv::Vec2d y = span(1);
   return cv::Rect2d{x[0], y[0], x[1], y[1]};
 }
 

@@ -8,6 +8,19 @@
 namespace floret::training {
 namespace {
 
+/// Anchors that reach more of the labels than this are kept, as upstream keeps them.
+constexpr double enough_recall = 0.98;
+
+// Fitting. Augmentation zooms the labels, so a sample of them is spread a little, which also separates labels that all
+// have one size. k-means clusters those, and then a random change to an anchor is kept if it helps.
+constexpr std::size_t sampled_labels = 4096;
+constexpr double least_zoom = 0.8;
+constexpr double most_zoom = 1.25;
+constexpr double least_side_px = 2;
+constexpr int clustering_rounds = 30;
+constexpr int mutations = 1000;
+constexpr double mutation_sigma = 0.1;  ///< Of a side's logarithm
+
 using Extent = Anchors::value_type;
 
 float best_ratio(const Extent& size, const Anchors& anchors) {
@@ -31,7 +44,7 @@ void sort_by_area(Anchors& sizes) {
 Anchors cluster_sizes(const Anchors& sizes, std::size_t count) {
   Anchors centres(count);
   for (std::size_t k = 0; k < count; ++k) centres[k] = sizes[(2 * k + 1) * sizes.size() / (2 * count)];
-  for (int round = 0; round < 30; ++round) {
+  for (int round = 0; round < clustering_rounds; ++round) {
     std::vector<std::array<double, 3>> sums(count);
     for (const Extent& size : sizes) {
       const auto distance = [&](const Extent& centre) { return loss::anchor_ratio(size, centre); };
@@ -53,23 +66,24 @@ double anchor_recall(const Anchors& sizes, const Anchors& anchors) {
 }
 
 Anchors fit_anchors(const Anchors& sizes, std::size_t count) {
-  // Augmentation zooms the labels, so they are spread a little; this also separates labels that all have one size.
   Random random{0};
-  Anchors sample(4096);
+  Anchors sample(sampled_labels);
   for (Extent& size : sample) {
-    const double zoom = random.uniform(0.8, 1.25);
+    const double zoom = random.uniform(least_zoom, most_zoom);
     size = sizes[random.below(sizes.size())];
-    for (float& side : size) side = std::max(side * zoom, 2.0);
+    for (float& side : size) side = std::max(side * zoom, least_side_px);
   }
   sort_by_area(sample);
 
   Anchors best = cluster_sizes(sample, count);
   double best_fitness = anchor_fitness(sample, best);
-  for (int trial = 0; trial < 1000; ++trial) {
+  for (int trial = 0; trial < mutations; ++trial) {
     Anchors changed = best;
-    for (float& side : changed[random.below(count)]) side *= std::exp(random.normal(0, 0.1));
-    if (const double fitness = anchor_fitness(sample, changed); fitness > best_fitness)
-      best = changed, best_fitness = fitness;
+    for (float& side : changed[random.below(count)]) side *= std::exp(random.normal(0, mutation_sigma));
+    if (const double fitness = anchor_fitness(sample, changed); fitness > best_fitness) {
+      best = changed;
+      best_fitness = fitness;
+    }
   }
   for (Extent& anchor : best)
     for (float& side : anchor) side = std::round(4 * side) / 4;
@@ -79,7 +93,7 @@ Anchors fit_anchors(const Anchors& sizes, std::size_t count) {
 
 Anchors choose_anchors(const Anchors& sizes, const Anchors& current, bool placeholder) {
   const double recall = anchor_recall(sizes, current);
-  if (placeholder || recall <= 0.98) {
+  if (placeholder || recall <= enough_recall) {
     Anchors fitted = fit_anchors(sizes, current.size());
     if (const double new_recall = anchor_recall(sizes, fitted); placeholder || new_recall > recall) {
       log_info(fmt::format("Fitted anchors, which reach {:.1f}% of the labels where the others reached {:.1f}%: {}",

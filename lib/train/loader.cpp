@@ -41,7 +41,8 @@ Loader::~Loader() {
 }
 
 std::vector<augment::AugmentedSample> Loader::draw_samples(std::int64_t iteration) const {
-  const std::uint64_t seed = options_.seed, epoch = iteration / batches_per_epoch_;
+  const std::uint64_t seed = options_.seed;
+  const std::uint64_t epoch = iteration / batches_per_epoch_;
   AugmentOptions augment = options_.augment;
   if (std::cmp_greater_equal(epoch, options_.epochs - augment.close_mosaic.value())) augment.mosaic = 0;
 
@@ -82,8 +83,10 @@ Tensor Loader::render_on_host(std::vector<augment::AugmentedSample>& samples, bo
   const auto render = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) {
       std::array<cv::Mat, 4> held;
-      for (std::size_t tile = 0; tile < samples[i].sources.size(); ++tile)
-        samples[i].plan.tiles[tile].pixels = (held[tile] = images_.image(samples[i].sources[tile])).data;
+      for (std::size_t tile = 0; tile < samples[i].sources.size(); ++tile) {
+        held[tile] = images_.image(samples[i].sources[tile]);
+        samples[i].plan.tiles[tile].pixels = held[tile].data;
+      }
       augment::render_image(samples[i].plan, rgb.data_ptr<std::uint8_t>() + i * rgb.stride(0));
     }
   };
@@ -107,14 +110,22 @@ Tensor Loader::plans_for_device(std::vector<augment::AugmentedSample>& samples) 
 
 Batch Loader::next() {
   const std::int64_t end = batches_per_epoch_ * options_.epochs;
-  const int workers = options_.workers.value_or(runtime_.device.is_cpu() ? 0 : std::min(at::get_num_threads(), 16));
-  while (std::ssize(ahead_) < workers && next_iteration_ < end)
-    ahead_.push_back(std::async(std::launch::async, [this, iteration = next_iteration_++] {
+  constexpr int most_workers = 16;  // each holds a batch in pinned memory
+  const int workers =
+      options_.workers.value_or(runtime_.device.is_cpu() ? 0 : std::min(at::get_num_threads(), most_workers));
+  for (; std::ssize(ahead_) < workers && next_iteration_ < end; ++next_iteration_)
+    ahead_.push_back(std::async(std::launch::async, [this, iteration = next_iteration_] {
       const c10::DeviceGuard guard(runtime_.device);  // pinning memory would otherwise start the first GPU
       return prepare(iteration, false);
     }));
-  Batch batch = ahead_.empty() ? prepare(next_iteration_++, true) : ahead_.front().get();
-  if (!ahead_.empty()) ahead_.pop_front();
+  Batch batch;
+  if (ahead_.empty()) {
+    batch = prepare(next_iteration_, true);
+    ++next_iteration_;
+  } else {
+    batch = ahead_.front().get();
+    ahead_.pop_front();
+  }
 
   for (Tensor& tensor : batch) tensor = tensor.to(runtime_.device, tensor.scalar_type(), /*non_blocking=*/true);
   if (resident_) {

@@ -6,6 +6,14 @@
 namespace floret::training {
 namespace {
 
+// Newton and Schulz's iteration, with the odd quintic ax + bx³ + cx⁵ that Muon's authors chose for its steep start.
+constexpr int newton_schulz_steps = 5;
+constexpr double quintic_a = 3.4445;
+constexpr double quintic_b = -4.7750;
+constexpr double quintic_c = 2.0315;
+/// Lets a matrix of zeros be normalised.
+constexpr double least_matrix_norm = 1e-20;
+
 /// Matrices with no more rows than this share a batch.
 constexpr std::uint64_t least_batch_rows = 64;
 
@@ -44,11 +52,10 @@ void orthogonalise_together(const std::vector<Tensor>& stacks, at::ScalarType ty
 
 Tensor orthogonalised(const Tensor& matrices, at::ScalarType type) {
   if (matrices.size(1) > matrices.size(2)) return orthogonalised(matrices.mT(), type).mT();
-  Tensor x = (matrices / (matrices.square().sum({1, 2}, true).sqrt() + 1e-20)).to(type).contiguous();
-  // Newton and Schulz's iteration, with the odd quintic that Muon's authors chose for its steep start.
-  for (int step = 0; step < 5; ++step) {
+  Tensor x = (matrices / (matrices.square().sum({1, 2}, true).sqrt() + least_matrix_norm)).to(type).contiguous();
+  for (int step = 0; step < newton_schulz_steps; ++step) {
     const Tensor gram = x.bmm(x.mT());
-    x = x.baddbmm(gram.baddbmm(gram, gram, -4.7750, 2.0315), x, 3.4445);
+    x = x.baddbmm(gram.baddbmm(gram, gram, quintic_b, quintic_c), x, quintic_a);
   }
   return x;
 }

@@ -8,6 +8,14 @@
 namespace floret::training {
 namespace {
 
+// Loss scaling for fp16, with PyTorch's values: the scale halves after an overflow, and doubles after a run without
+// one.
+constexpr double initial_loss_scale = 65536;
+constexpr int steps_between_doublings = 2000;
+
+/// Keeps the clipping factor finite for a gradient of zero.
+constexpr double clip_norm_eps = 1e-6;
+
 enum class Group { orthogonal, decayed, norm_weight, bias, untrained };
 
 Group group_of(const std::string& name, const Tensor& tensor, bool uses_muon) {
@@ -25,7 +33,8 @@ std::int64_t padded(std::int64_t count) { return (count + 63) / 64 * 64; }
 Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::Network& average,
                      const device::Runtime& runtime)
     : options_(options), runtime_(runtime), scales_loss_(runtime.type == at::kHalf), muon_replayer_(runtime) {
-  const nn::TensorMap tensors = network.state(), averages = average.state();
+  const nn::TensorMap tensors = network.state();
+  const nn::TensorMap averages = average.state();
   // Muon's matrices are sorted by shape too, so that those of one shape are one batch.
   std::map<Group, std::map<std::array<std::int64_t, 2>, std::vector<std::string>>> groups;
   for (const auto& [name, tensor] : tensors) {
@@ -45,9 +54,12 @@ Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::
     ends[group] = size;
   }
   orthogonal_end_ = ends[Group::orthogonal];
-  decayed_end_ = ends[Group::decayed], weights_end_ = ends[Group::norm_weight];
-  values_ = at::zeros(size, runtime.device), average_ = at::zeros_like(values_);
-  gradient_ = at::zeros(ends[Group::bias], runtime.device), momentum_ = at::zeros_like(gradient_);
+  decayed_end_ = ends[Group::decayed];
+  weights_end_ = ends[Group::norm_weight];
+  values_ = at::zeros(size, runtime.device);
+  average_ = at::zeros_like(values_);
+  gradient_ = at::zeros(ends[Group::bias], runtime.device);
+  momentum_ = at::zeros_like(gradient_);
   if (runtime.is_tuned_gpu()) rounded_ = values_.to(runtime.type);
 
   for (const auto& [name, offset] : offsets) {
@@ -55,23 +67,29 @@ Optimiser::Optimiser(const OptimiserOptions& options, nn::Network& network, nn::
     const auto view_of = [&, start = offset](const Tensor& flat) {
       return flat.as_strided(tensor.sizes(), tensor.strides(), start);
     };
-    tensor.set_data(state_["network." + name] = view_of(values_).copy_(tensor.detach()));
-    averages.at(name).set_data(state_["average." + name] = view_of(average_));
+    state_["network." + name] = view_of(values_).copy_(tensor.detach());
+    state_["average." + name] = view_of(average_);
+    tensor.set_data(state_["network." + name]);
+    averages.at(name).set_data(state_["average." + name]);
     if (rounded_.defined())
       views_[tensor.unsafeGetTensorImpl()] = {view_of(rounded_),
                                               tensor.requires_grad() ? view_of(gradient_) : Tensor()};
     if (!tensor.requires_grad()) continue;
     parameters_.push_back(tensor);
-    gradients_.push_back(state_["gradient." + name] = view_of(gradient_));
+    gradients_.push_back(view_of(gradient_));
+    state_["gradient." + name] = gradients_.back();
     state_["momentum." + name] = view_of(momentum_);
   }
   for (const auto& [shape, names] : groups[Group::orthogonal])
     stacks_.push_back(gradient_.as_strided({std::ssize(names), shape[0], shape[1]},
                                            {padded(shape[0] * shape[1]), shape[1], 1}, offsets[names[0]]));
   average_.copy_(values_);
-  state_["loss_scale"] = loss_scale_ = at::full({}, scales_loss_ ? 65536.0 : 1.0, values_.options());
-  state_["finite_run"] = finite_run_ = at::zeros({}, values_.options().dtype(at::kInt));
-  state_["skipped_steps"] = skipped_ = at::zeros_like(finite_run_);
+  loss_scale_ = at::full({}, scales_loss_ ? initial_loss_scale : 1.0, values_.options());
+  finite_run_ = at::zeros({}, values_.options().dtype(at::kInt));
+  skipped_ = at::zeros_like(finite_run_);
+  state_["loss_scale"] = loss_scale_;
+  state_["finite_run"] = finite_run_;
+  state_["skipped_steps"] = skipped_;
 }
 
 void Optimiser::accumulate(const std::function<Tensor()>& forward) {
@@ -104,9 +122,10 @@ void Optimiser::add_gradients(const std::vector<Tensor>& found) {
 }
 
 Tensor Optimiser::step(const StepRates& rates, std::int64_t number) {
-  const Tensor norm = gradient_.square().sum().sqrt() / loss_scale_, is_finite = norm.isfinite();
+  const Tensor norm = gradient_.square().sum().sqrt() / loss_scale_;
+  const Tensor is_finite = norm.isfinite();
   const Tensor weights = values_.narrow(0, 0, gradient_.size(0));
-  gradient_.mul_((options_.clip_norm / (norm + 1e-6)).clamp_max(1) / loss_scale_);
+  gradient_.mul_((options_.clip_norm / (norm + clip_norm_eps)).clamp_max(1) / loss_scale_);
   gradient_.slice(0, orthogonal_end_, decayed_end_)
       .add_(weights.slice(0, orthogonal_end_, decayed_end_), rates.weight_decay);
   at::where_out(momentum_, is_finite, gradient_.add(momentum_, rates.momentum), momentum_);
@@ -131,7 +150,8 @@ Tensor Optimiser::step(const StepRates& rates, std::int64_t number) {
 }
 
 void Optimiser::adapt_loss_scale(const Tensor& is_finite) {
-  at::_amp_update_scale_(loss_scale_, finite_run_, (~is_finite).to(at::kFloat), 2, 0.5, 2000).clamp_min_(1);
+  at::_amp_update_scale_(loss_scale_, finite_run_, (~is_finite).to(at::kFloat), 2, 0.5, steps_between_doublings)
+      .clamp_min_(1);
 }
 
 }  // namespace floret::training

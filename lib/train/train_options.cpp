@@ -47,7 +47,9 @@ SettingTable TrainOptions::settings() {
 
 TrainOptions TrainOptions::with_hardware_of(const TrainOptions& other) const {
   TrainOptions moved = *this;
-  moved.data = other.data, moved.workers = other.workers, moved.runtime = other.runtime;
+  moved.data = other.data;
+  moved.workers = other.workers;
+  moved.runtime = other.runtime;
   moved.val.cache_gb = other.val.cache_gb;
   return moved;
 }

@@ -64,7 +64,8 @@ void TrainingRun::restore(const Json& config) {
     log_warning(fmt::format("the run began on {}, so its weights may differ from an unbroken run's",
                             config.value("runtime", "")));
   with_origin("the saved state does not fit config.json", [&] { learner_->restore(saved.state); });
-  history_ = saved.history, timing_ = saved.timing;
+  history_ = saved.history;
+  timing_ = saved.timing;
   read_images();
 }
 
@@ -94,8 +95,10 @@ TrainSummary TrainingRun::run(const TrainCallbacks& callbacks) {
     summary.scores = best_->scores;
     write_page(loader);
   }
-  summary.working_seconds = working_seconds_, summary.images = images_seen_;
-  summary.best_epoch = history_.best_epoch, summary.epochs = epochs_done();
+  summary.working_seconds = working_seconds_;
+  summary.images = images_seen_;
+  summary.best_epoch = history_.best_epoch;
+  summary.epochs = epochs_done();
   summary.images_per_second = timing_.images_per_second();
   summary.seconds = timing_.seconds + clock_.seconds();
   if (runtime_.device.is_cuda())

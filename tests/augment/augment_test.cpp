@@ -14,7 +14,9 @@ AugmentOptions no_augmentation() {
 
 AugmentOptions all_geometry() {
   AugmentOptions options{.mosaic = 0.5, .degrees = 20, .shear = 5, .crop = 0.5, .flip_ud = 0.5, .quarter_turn = 0.5};
-  options.hue = options.saturation = options.value = 0;
+  options.hue = 0;
+  options.saturation = 0;
+  options.value = 0;
   return options;
 }
 
@@ -48,14 +50,18 @@ TEST_CASE("mirrors and quarter turns move pixels as OpenCV does") {
   CHECK(cv::norm(rendered(sample, {image}), image) == 0);
 
   cv::Mat expected;
-  options.flip_lr = options.flip_ud = 1;
+  options.flip_lr = 1;
+  options.flip_ud = 1;
   cv::flip(image, expected, -1);
-  CHECK(cv::norm(rendered(sample = drawn(options, image, 0), {image}), expected) == 0);
+  sample = drawn(options, image, 0);
+  CHECK(cv::norm(rendered(sample, {image}), expected) == 0);
 
-  (options = no_augmentation()).quarter_turn = 1;
+  options = no_augmentation();
+  options.quarter_turn = 1;
   std::array<int, 3> seen{};
   for (int seed = 0; seed < 30; ++seed) {
-    const cv::Mat result = rendered(sample = drawn(options, image, seed), {image});
+    sample = drawn(options, image, seed);
+    const cv::Mat result = rendered(sample, {image});
     for (int turn = 0; turn < 3; ++turn) {
       cv::rotate(image, expected, turn);
       seen[turn] += cv::norm(result, expected) == 0;
@@ -78,8 +84,10 @@ TEST_CASE("a mosaic equals pasting the images and warping the canvas") {
     Random random{seed};
     auto sample = draw_sample(options, sources, 1, {160, 96}, random);
     CHECK(std::ranges::count(sample.sources, 1) > 0);
-    const cv::Point margin{160, 96}, split = margin + cv::Point{sample.plan.split_x, sample.plan.split_y};
-    cv::Mat sheet(4 * 96, 4 * 160, CV_8UC3, cv::Scalar::all(114)), expected;
+    const cv::Point margin{160, 96};
+    const cv::Point split = margin + cv::Point{sample.plan.split_x, sample.plan.split_y};
+    cv::Mat sheet(4 * 96, 4 * 160, CV_8UC3, cv::Scalar::all(114));
+    cv::Mat expected;
     for (int i = 0; i < 4; ++i) {
       const cv::Mat& image = images[sample.sources[i]];
       image.copyTo(sheet({split - cv::Point{i % 2 ? 0 : image.cols, i / 2 ? 0 : image.rows}, image.size()}));
@@ -115,7 +123,9 @@ TEST_CASE("a focused mosaic shows more labels, each on its pixels") {
 TEST_CASE("colour jitter agrees with OpenCV's 8-bit HSV") {
   const cv::Mat image = noise_image({128, 64}, 1);
   AugmentOptions options = no_augmentation();
-  options.hue = 0.1, options.saturation = 0.7, options.value = 0.4;
+  options.hue = 0.1;
+  options.saturation = 0.7;
+  options.value = 0.4;
   for (int seed = 0; seed < 10; ++seed) {
     options.hue_multiplies = seed % 2 == 0;
     auto sample = drawn(options, image, seed);
@@ -136,10 +146,12 @@ TEST_CASE("colour jitter agrees with OpenCV's 8-bit HSV") {
 TEST_CASE("noise and brightness have the drawn strength") {
   const cv::Mat grey(128, 128, CV_8UC3, cv::Scalar::all(128));
   AugmentOptions options = no_augmentation();
-  options.noise = options.brightness = 1;
+  options.noise = 1;
+  options.brightness = 1;
   for (int seed = 0; seed < 5; ++seed) {
     auto sample = drawn(options, grey, seed);
-    cv::Scalar mean, deviation;
+    cv::Scalar mean;
+    cv::Scalar deviation;
     cv::meanStdDev(rendered(sample, {grey}).reshape(1), mean, deviation);
     CHECK(std::abs(mean[0] - 128 - sample.plan.brightness_shift) < 0.3);
     CHECK(std::abs(deviation[0] - sample.plan.noise_sigma) < 0.3);
@@ -177,7 +189,9 @@ TEST_CASE("a box is dropped exactly when over 90% of it is hidden or cropped") {
   image({4, 40, 40, 40}) = cv::Scalar::all(255);
   const std::vector<Label> labels{{scaled({4, 40, 44, 80}, 1 / 128.F, 1 / 128.F), 0}};
   AugmentOptions options = no_augmentation();
-  options.translate = 0.35, options.occlusion = 0.7, options.occlusion_side = 0.9;
+  options.translate = 0.35;
+  options.occlusion = 0.7;
+  options.occlusion_side = 0.9;
   int dropped = 0;
   for (int seed = 0; seed < 300; ++seed) {
     auto sample = drawn(options, image, seed, labels);
@@ -195,10 +209,14 @@ TEST_CASE("a box is dropped exactly when over 90% of it is hidden or cropped") {
 TEST_CASE("the GPU's per-pixel form gives the bytes of the CPU's") {
   const cv::Mat image = noise_image({160, 64}, 2);
   AugmentOptions options = all_geometry();
-  options.hue = 0.1, options.saturation = options.value = options.noise = options.brightness = options.occlusion = 0.6;
+  options.hue = 0.1;
+  for (double* strength :
+       {&options.saturation, &options.value, &options.noise, &options.brightness, &options.occlusion})
+    *strength = 0.6;
   for (int seed = 0; seed < 12; ++seed) {
     auto sample = drawn(options, image, seed);
-    cv::Mat expected = rendered(sample, {image}), result(image.size(), CV_8UC3);
+    cv::Mat expected = rendered(sample, {image});
+    cv::Mat result(image.size(), CV_8UC3);
     const RenderPixels kernel{&sample.plan, result.data};
     for (std::size_t pixel = 0; pixel < result.total(); ++pixel) kernel(pixel);
     cv::cvtColor(result, result, cv::COLOR_RGB2BGR);

@@ -79,7 +79,12 @@ TEST_CASE("predict keeps every result apart, reads videos, and carries on past a
   CHECK(fs::exists(folder / "out/labels/clip/000002.txt"));
 
   const Json& first = lines[0]["detections"].at(0);
-  double class_id = 0, x = 0, y = 0, width = 0, height = 0, score = 0;
+  double class_id = 0;
+  double x = 0;
+  double y = 0;
+  double width = 0;
+  double height = 0;
+  double score = 0;
   const std::string labels = read_file(folder / "out/labels/a.txt");
   CHECK(std::ranges::count(labels, ' ') == 4 * std::ranges::count(labels, '\n'));
   for (const char* list : {"labels/classes.txt", "labels/clip/classes.txt"})
@@ -145,7 +150,8 @@ TEST_CASE("the papers' recipes train, with their sizes and intervals") {
                 .status == 0);
     return read_json(folder / recipe / "config.json")["settings"];
   };
-  const Json wed = settings_of("wed-yolo", "wed-yolo"), msdp = settings_of("c-yolov5m", "msdp-net");
+  const Json wed = settings_of("wed-yolo", "wed-yolo");
+  const Json msdp = settings_of("c-yolov5m", "msdp-net");
   CHECK(wed["loss"]["box"] == "wiou3");
   CHECK(wed["augment"]["quarter_turn"] > 0);
   CHECK(msdp["train"]["imgsz"] == "640x480");
@@ -159,7 +165,8 @@ TEST_CASE("a run folder of format version 1 still opens and resumes") {
   const Outcome found =
       run_floret({"predict", "--weights", folder / "run/last.safetensors", folder / "data/images/val/0.bmp", "--conf",
                   "0", "--set", "predict.max_detections=1", "--precision", "fp32", "--json"});
-  const Json expected = read_json(folder / "detection.json"), detection = found.json()["detections"].at(0);
+  const Json expected = read_json(folder / "detection.json");
+  const Json detection = found.json()["detections"].at(0);
   CHECK(detection["name"] == expected["name"]);
   CHECK_THAT(detection["score"], WithinAbs(expected["score"], 1e-5));
   for (int i = 0; i < 4; ++i) CHECK_THAT(detection["box"][i], WithinAbs(expected["box"][i], 0.01));

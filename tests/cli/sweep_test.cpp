@@ -36,7 +36,10 @@ std::vector<std::string> small_sweep(const fs::path& data, const fs::path& out, 
 /// All of a sweep's table but its times, and the bytes of its runs.
 Json outcome_of(const fs::path& folder) {
   Json found = run_floret({"report", folder, "--json"}).json()["rows"];
-  for (Json& row : found) row.erase("ms"), row.erase("fps");
+  for (Json& row : found) {
+    row.erase("ms");
+    row.erase("fps");
+  }
   for (const char* run : {"baseline-seed0", "baseline-seed1", "cbam-seed0", "cbam-seed1"})
     for (const char* file : {"best.safetensors", "results.csv", "result.json"})
       found.push_back(std::hash<std::string>{}(read_file(folder / run / file)));

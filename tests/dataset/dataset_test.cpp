@@ -35,7 +35,8 @@ struct SmallSet : TemporaryFolder {
     const Survey survey = survey_dataset(path, {"train", "val"});
     for (const Problem& problem : survey.problems.all()) FAIL_CHECK(problem.text());
     CHECK(survey.dataset.names == names);
-    const auto &train = survey.dataset.splits.at("train"), &val = survey.dataset.splits.at("val");
+    const auto& train = survey.dataset.splits.at("train");
+    const auto& val = survey.dataset.splits.at("val");
     REQUIRE(train.size() == 2);
     REQUIRE(val.size() == 1);
     CHECK(train[0].labels == std::vector<Label>{{{0.25, 0.25, 0.75, 0.75}, 0}});

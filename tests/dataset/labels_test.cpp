@@ -119,7 +119,8 @@ TEST_CASE("500 random labels survive writing and reading under a decimal-comma l
   std::vector<Label> labels;
   for (int i = 0; i < 500; ++i) {
     const auto draw = [&](double low, double high) { return static_cast<float>(random.uniform(low, high)); };
-    const float x = draw(-0.005, 0.99), y = draw(-0.005, 0.99);
+    const float x = draw(-0.005, 0.99);
+    const float y = draw(-0.005, 0.99);
     labels.push_back({clipped({x, y, x + draw(0.01, 0.5), y + draw(0.01, 0.5)}, {0, 0, 1, 1}), random.below(80)});
   }
   const std::locale previous = std::locale::global({std::locale::classic(), new Comma});

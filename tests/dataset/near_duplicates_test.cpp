@@ -22,7 +22,8 @@ std::string altered_copy(const cv::Mat& original, Random& random) {
   if (random.chance(0.5)) cv::flip(image, image, 1);
   cv::Mat noise(image.size(), CV_16SC3);
   cv::RNG(random.bits()).fill(noise, cv::RNG::NORMAL, 0, random.uniform(0, 20));
-  const double gain = random.uniform(0.6, 1.4), shift = random.uniform(-30, 30);
+  const double gain = random.uniform(0.6, 1.4);
+  const double shift = random.uniform(-30, 30);
   cv::addWeighted(image, gain, noise, 1, shift, image, CV_8U);
   return test::encoded(image, ".jpg", {cv::IMWRITE_JPEG_QUALITY, 30 + random.below(66)});
 }
@@ -31,7 +32,8 @@ std::string altered_copy(const cv::Mat& original, Random& random) {
 
 TEST_CASE("each altered copy among 300 pictures joins its original and no other") {
   Random random{1};
-  constexpr int originals = 300, copies = 40;
+  constexpr int originals = 300;
+  constexpr int copies = 40;
   std::vector<std::vector<Fingerprint>> prints(originals + copies);
   for (int i = 0; i < originals; ++i) {
     const cv::Mat image = test::picture(i, {200, 150});
@@ -59,15 +61,19 @@ TEST_CASE("a copy is known when stretched, shrunk or turned by any angle") {
 }
 
 TEST_CASE("a shared horizon or blankness does not make images duplicates") {
-  cv::Mat a = test::picture(1, {400, 300}) / 3, b = test::picture(2, {400, 300}) / 3;
-  a.rowRange(0, 140) = b.rowRange(0, 140) = cv::Scalar::all(250);
+  cv::Mat a = test::picture(1, {400, 300}) / 3;
+  cv::Mat b = test::picture(2, {400, 300}) / 3;
+  b.rowRange(0, 140) = cv::Scalar::all(250);
+  a.rowRange(0, 140) = cv::Scalar::all(250);
   CHECK_FALSE(are_near_duplicates(a, b));
   for (const cv::Size size : {cv::Size{1, 1}, cv::Size{3000, 1}, cv::Size{200, 200}})
     CHECK(fingerprints_of(cv::Mat(size, CV_8UC3, cv::Scalar::all(200))).empty());
 }
 
 TEST_CASE("a plain image matches its own copy but not another with a similar edge") {
-  cv::Mat straight(300, 300, CV_8UC3, cv::Scalar::all(240)), curved = straight.clone(), mirrored;
+  cv::Mat straight(300, 300, CV_8UC3, cv::Scalar::all(240));
+  cv::Mat curved = straight.clone();
+  cv::Mat mirrored;
   straight.rowRange(0, 90) = cv::Scalar::all(40);
   cv::circle(curved, {150, -420}, 512, cv::Scalar::all(40), cv::FILLED);
   cv::flip(curved, mirrored, 0);

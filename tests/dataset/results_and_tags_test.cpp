@@ -110,8 +110,10 @@ TEST_CASE("the cherry script builds its set from local repositories") {
   for (const std::string_view line : formats::lines_of(list)) {
     const std::vector<std::string_view> words = formats::fields_of(line, " ");
     for (std::size_t i = 2; words[0] != "#" && i < words.size(); ++i) {
-      const std::string source = words[1] < "IMGP9" ? "a b" : "c", tile = fmt::format("{}_{}", words[1], words[i]);
-      fs::create_directories(folder / source / "data/images"), fs::create_directories(folder / source / "data/labels");
+      const std::string source = words[1] < "IMGP9" ? "a b" : "c";
+      const std::string tile = fmt::format("{}_{}", words[1], words[i]);
+      fs::create_directories(folder / source / "data/images");
+      fs::create_directories(folder / source / "data/labels");
       std::ofstream(folder / source / "data/images" / (tile + ".jpg")) << image;
       if (i > 2) std::ofstream(folder / source / "data/labels" / (tile + ".txt")) << "0 0.5 0.5 0.1 0.2\r\n\r\n";
       ++counts[std::string(words[0])];

@@ -16,7 +16,8 @@ TEST_CASE("the CPU's convolution agrees with ATen's for any shape, type and layo
       return choices.begin()[random.below(choices.size())];
     };
     const auto float_type = eval::cpu::supports(at::kBFloat16) ? at::kBFloat16 : at::kFloat;
-    const auto type = any({at::kByte, float_type}), output_type = any({type, at::kFloat});
+    const auto type = any({at::kByte, float_type});
+    const auto output_type = any({type, at::kFloat});
     const int kernel = any({1, 3, 3, 6});
     const int inputs = any({3, 4, 16, 40});
     const int outputs = any({2, 16, 24, 112});

@@ -22,7 +22,8 @@ Tensor as_rows(const std::vector<Detection>& detections) {
 
 void check_suppression(const Tensor& boxes, const Tensor& scores, const runtime::NmsOptions& options,
                        const Tensor& expected) {
-  const Tensor packed_boxes = boxes.contiguous(), packed_scores = scores.contiguous();
+  const Tensor packed_boxes = boxes.contiguous();
+  const Tensor packed_scores = scores.contiguous();
   const Tensor got =
       as_rows(runtime::suppress({packed_boxes.data_ptr<float>(), packed_scores.data_ptr<float>(), 80, 3}, options));
   REQUIRE(got.sizes() == expected.sizes());
@@ -33,7 +34,8 @@ void check_suppression(const Tensor& boxes, const Tensor& scores, const runtime:
 }  // namespace
 
 TEST_CASE("suppression matches the golden results") {
-  const nn::TensorMap v8 = golden("nms_v8"), v5 = golden("nms_v5");
+  const nn::TensorMap v8 = golden("nms_v8");
+  const nn::TensorMap v5 = golden("nms_v5");
   const std::map<std::string, runtime::NmsOptions> cases{{"predict", {}},
                                                          {"val", {.confidence = 0.001, .every_class = true}},
                                                          {"agnostic", {.iou = 0.45, .agnostic = true}},
@@ -89,7 +91,9 @@ TEST_CASE("a detector takes grey, BGRA and views, from several threads, and refu
   const floret::TemporaryFolder folder;
   golden_weights("wed").write(folder / "w");
   const Detector detector(folder / "w", {.confidence = 0, .max_detections = 20, .input_size = cv::Size{96, 64}});
-  cv::Mat grey(100, 200, CV_8UC1), bgr, bgra;
+  cv::Mat grey(100, 200, CV_8UC1);
+  cv::Mat bgr;
+  cv::Mat bgra;
   cv::RNG(1).fill(grey, cv::RNG::UNIFORM, 0, 256);
   cv::cvtColor(grey, bgr, cv::COLOR_GRAY2BGR);
   cv::cvtColor(grey, bgra, cv::COLOR_GRAY2BGRA);

@@ -76,12 +76,20 @@ std::pair<double, double> mismatch(const std::vector<Detection>& got, const std:
 TEST_CASE("each back end gives the plain path's boxes, for both families and every module", "[gpu]") {
   register_attention<MeanGate>("mean-gate");
   register_upsampler<Bilinear>("bilinear");
-  const std::string family = GENERATE("v8", "v5"), modules = GENERATE("none", "shipped", "registered");
+  const std::string family = GENERATE("v8", "v5");
+  const std::string modules = GENERATE("none", "shipped", "registered");
   CAPTURE(family, modules);
   ModelConfig config{.family = family, .width = 0.125, .classes = 3, .p2 = modules == "shipped", .ema_groups = 4};
-  if (modules == "shipped") config.backbone_block = "c2f-ema", config.upsample = "dysample", config.attention = "cbam";
-  if (modules == "registered")
-    config.backbone_block = "c3-ema", config.upsample = "bilinear", config.attention = "mean-gate";
+  if (modules == "shipped") {
+    config.backbone_block = "c2f-ema";
+    config.upsample = "dysample";
+    config.attention = "cbam";
+  }
+  if (modules == "registered") {
+    config.backbone_block = "c3-ema";
+    config.upsample = "bilinear";
+    config.attention = "mean-gate";
+  }
   std::vector<eval::FittedImage> images;
   for (const int seed : {0, 1})
     images.push_back({check::blotches({128, 96}, seed), image::fit_letterbox({128, 96}, {128, 128}, true)});
@@ -121,7 +129,8 @@ TEST_CASE("the plan has one node for each convolution, with normalisation and re
 
 TEST_CASE("bf16 and int8 keep a trained model's AP") {
   const floret::TemporaryFolder folder;
-  const fs::path data = shared_file("data/cherry"), weights = shared_file("data/weights/yolov8n-cherry.pt");
+  const fs::path data = shared_file("data/cherry");
+  const fs::path weights = shared_file("data/weights/yolov8n-cherry.pt");
   const Score fastest = validate({data, weights}).scores.all;
   CHECK_THAT(fastest.ap50, WithinAbs(0.7090, 0.003));
   CHECK_THAT(fastest.ap50_95, WithinAbs(0.2788, 0.003));

@@ -101,8 +101,8 @@ TEST_CASE("a JPEG is whole if and only if its own end is there") {
   const TemporaryFolder folder;
   const std::vector<int> options = GENERATE(std::vector<int>{}, std::vector<int>{cv::IMWRITE_JPEG_PROGRESSIVE, 1},
                                             std::vector<int>{cv::IMWRITE_JPEG_RST_INTERVAL, 2});
-  const std::string thumbnail = test::jpeg(2),
-                    bytes = test::with_exif(encoded(picture(1), ".jpg", options), 1, thumbnail);
+  const std::string thumbnail = test::jpeg(2);
+  const std::string bytes = test::with_exif(encoded(picture(1), ".jpg", options), 1, thumbnail);
   const cv::Mat clean = read_image(folder.write("a.jpg", bytes));
   CHECK(cv::norm(read_image(folder.write("b.jpg", bytes + "trailer\xFF\xD8\xFF")), clean) == 0);
   std::size_t accepted = 0;

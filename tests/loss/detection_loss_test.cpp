@@ -20,7 +20,9 @@ loss::BatchLabels crowded_labels(std::uint64_t seed, int count) {
   Random random{seed};
   loss::BatchLabels labels(3);
   for (int i = 0; i < count; ++i) {
-    const float x = random.uniform(0, 90), y = random.uniform(0, 58), side = std::exp(random.uniform(0.7, 4));
+    const float x = random.uniform(0, 90);
+    const float y = random.uniform(0, 58);
+    const float side = std::exp(random.uniform(0.7, 4));
     const Box box{x, y, x + side, y + side * float(random.uniform(0.5, 2))};
     labels[1 + random.below(2)].push_back({clipped(box, {0, 0, 96, 64}), random.below(3)});
   }
@@ -46,7 +48,8 @@ TEST_CASE("the v8 loss matches the golden assignment, terms and gradients", "[gp
     criterion.running_mean().fill_(0.6);
     const auto labels = variant == "empty." ? loss::BatchLabels(2) : labels_from(expected.at("labels"), 2, size);
     const std::vector<Tensor> targets = moved(criterion.targets(labels), runtime.device);
-    const Tensor terms = criterion.terms(raw, targets), total = 2 * terms.sum();
+    const Tensor terms = criterion.terms(raw, targets);
+    const Tensor total = 2 * terms.sum();
     const std::vector<Tensor> gradients = torch::autograd::grad({total}, raw.tensors);
     CHECK(gradients[0].isfinite().all().item<bool>());
     const nn::TensorMap got{{"items", terms},
@@ -111,7 +114,8 @@ TEST_CASE("the v5 loss matches the golden matches, terms and gradients", "[gpu]"
   const std::vector<Tensor> gradients = torch::autograd::grad({2 * terms.sum()}, raw.tensors);
   for (int level = 0; level < 3; ++level) {
     CHECK(error(gradients[level], as_rows("d_raw", level)) <= 5e-5);
-    std::vector<Tensor> places, boxes;
+    std::vector<Tensor> places;
+    std::vector<Tensor> boxes;
     for (const auto& [anchor, row, column, class_id, box] : criterion.match(labels[1], level)) {
       places.push_back(at::tensor({1, anchor, row, column, class_id}, at::kLong));
       boxes.push_back(at::tensor(at::ArrayRef<float>(box)));

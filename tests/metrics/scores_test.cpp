@@ -43,7 +43,8 @@ struct Golden {
 
 TEST_CASE_METHOD(Golden, "detections match as in Ultralytics") {
   for (std::size_t i = 0; i < images.size(); ++i) {
-    std::map<float, std::string> digits, expected;
+    std::map<float, std::string> digits;
+    std::map<float, std::string> expected;
     for (const Verdict& verdict : match_detections(images[i], ApMethod::ultralytics))
       for (int t = 0; t < iou_thresholds; ++t) digits[verdict.score] += verdict.correct[0] >> t & 1U ? '1' : '0';
     for (std::size_t d = 0; d < images[i].detections.size(); ++d)
@@ -115,7 +116,10 @@ TEST_CASE("all 500 boxes of a crowded image count") {
 }
 
 TEST_CASE("precision and recall at a given confidence are counted down to it") {
-  const Box a{0, 0, 10, 10}, b{20, 0, 30, 10}, c{40, 0, 50, 10}, stray{0, 50, 10, 60};
+  const Box a{0, 0, 10, 10};
+  const Box b{20, 0, 30, 10};
+  const Box c{40, 0, 50, 10};
+  const Box stray{0, 50, 10, 60};
   const ImageResult image{{{a, 0}, {b, 0}, {c, 0}}, {{a, 0.75F, 0}, {stray, 0.5F, 0}, {b, 0.25F, 0}}};
   const Scores scores = score_detections({image}, 1, ApMethod::coco, 0.5);
   CHECK(scores.confidence == 0.5);

@@ -34,10 +34,14 @@ TEST_CASE("blocks match the golden outputs, gradients and statistics", "[gpu]") 
     block->to(runtime.device);
     for (const std::string mode : {"eval", "train"}) {
       block->train(mode == "train");
-      const Tensor x = tensors.at("x").clone().requires_grad_(), y = block->forward(x);
+      const Tensor x = tensors.at("x").clone().requires_grad_();
+      const Tensor y = block->forward(x);
       y.backward(tensors.at("dy"));
       nn::TensorMap got{{"y", y}, {"dx", x.grad()}};
-      for (const auto& [key, tensor] : block->state()) got["after." + key] = tensor, got["dw." + key] = tensor.grad();
+      for (const auto& [key, tensor] : block->state()) {
+        got["after." + key] = tensor;
+        got["dw." + key] = tensor.grad();
+      }
       for (const auto& [key, expected] : below(tensors, mode + ".")) {
         CAPTURE(name, mode, key);
         CHECK(error(got.at(key), expected) <= 2e-5);

@@ -54,7 +54,8 @@ TEST_CASE("tensors have upstream's names and shapes") {
       if (name.find(".bn.") == std::string::npos || name.ends_with(".weight")) shapes[name] = tensor.sizes().vec();
     return shapes;
   };
-  const Json expected = golden_json("architectures")["shapes"], without = shapes_of("yolov8n-p2");
+  const Json expected = golden_json("architectures")["shapes"];
+  const Json without = shapes_of("yolov8n-p2");
   CHECK(shapes_of("yolov8n") == expected["yolov8n"]);
   CHECK(shapes_of("yolov5m") == expected["yolov5m"]);
   Json extra = shapes_of("wed-yolo");
@@ -136,7 +137,8 @@ TEST_CASE("weights follow a layer's role into a model with a P2 head") {
   const nn::Network source(named_model("yolov8n", 80), 1);
   nn::Network target(named_model("wed-yolo", 80), 2);
   CHECK(nn::transfer(source, target) > 0.92);
-  const nn::TensorMap from = source.state(), to = target.state();
+  const nn::TensorMap from = source.state();
+  const nn::TensorMap to = target.state();
   CHECK(to.at("model.27.cv1.conv.weight").equal(from.at("model.21.cv1.conv.weight")));
   CHECK(to.at("model.28.cv2.1.0.conv.weight").equal(from.at("model.22.cv2.0.0.conv.weight")));
   CHECK_FALSE(to.at("model.28.cv2.0.1.conv.weight").equal(from.at("model.22.cv2.0.1.conv.weight")));

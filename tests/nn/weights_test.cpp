@@ -27,7 +27,8 @@ TEST_CASE("a weights file keeps all that is needed to run it") {
   const floret::TemporaryFolder folder;
   nn::Weights weights = golden_weights("wed");
   weights.names = {"红花", "=<a>,\"b\"", "3"};
-  weights.input_size = {640, 480}, weights.confidence = 0.375;
+  weights.input_size = {640, 480};
+  weights.confidence = 0.375;
   weights.write(folder / "w");
   const nn::Weights read = nn::Weights::read(folder / "w");
   CHECK(read.names == weights.names);

@@ -18,7 +18,9 @@ Tensor leaf(const Tensor& tensor, at::TensorOptions options) {
 
 /// DySample by LibTorch's own sampler.
 Tensor sample_with_grid(const Tensor& x, const Tensor& offsets) {
-  const std::int64_t batch = x.size(0), height = x.size(2), width = x.size(3);
+  const std::int64_t batch = x.size(0);
+  const std::int64_t height = x.size(2);
+  const std::int64_t width = x.size(3);
   const Tensor cells =
       at::stack(at::meshgrid({at::arange(width), at::arange(height)}, "xy")).view({1, 2, 1, height, width});
   const Tensor sizes = at::tensor({width, height}).view({1, 2, 1, 1, 1});
@@ -44,7 +46,8 @@ TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double", "[
   at::manual_seed(channels);
   const Tensor x = (3 * random_map(3, channels, 37, 41) + 20).to(type);
   const Tensor dy = random_map(3, channels + 5, 37, 41).to(type);
-  const Tensor weight = at::randn(channels), bias = at::randn(channels);
+  const Tensor weight = at::randn(channels);
+  const Tensor bias = at::randn(channels);
   const auto run = [&](const device::Runtime& where, at::ScalarType state_type) {
     const device::PathScope scope(where.path);
     const auto options = at::TensorOptions(state_type).device(where.device);
@@ -54,7 +57,8 @@ TEST_CASE("fused batch normalisation and SiLU agree with LibTorch in double", "[
                                     at::ones(channels, options),
                                     1e-3,
                                     0.9};
-    const Tensor input = leaf(x, options.dtype(where.type)), y = ops::batch_norm(input, state, true, Activation::silu);
+    const Tensor input = leaf(x, options.dtype(where.type));
+    const Tensor y = ops::batch_norm(input, state, true, Activation::silu);
     std::vector<Tensor> results = torch::autograd::grad(  // the gradient is as it is behind a concatenation
         {y}, {input, state.weight, state.bias}, {dy.to(y.options()).narrow(1, 2, channels)});
     const at::NoGradGuard no_gradient;
@@ -76,7 +80,8 @@ TEST_CASE("fused EMA and CBAM's gate agree with their plain forms in both direct
   const bool is_ema = GENERATE(true, false);
   CAPTURE(width, is_ema);
   at::manual_seed(width);
-  const Tensor x = random_map(2, 8 * width, 37, 9) + 1, dy = random_map(2, 8 * width, 37, 9);
+  const Tensor x = random_map(2, 8 * width, 37, 9) + 1;
+  const Tensor dy = random_map(2, 8 * width, 37, 9);
   const std::vector<Tensor> operands = is_ema
                                            ? std::vector{x,
                                                          random_map(2, 8 * width, 37, 9) + at::randn({8 * width, 1, 1}),
@@ -98,7 +103,9 @@ TEST_CASE("fused EMA and CBAM's gate agree with their plain forms in both direct
     results.push_back(y);
     return results;
   };
-  const auto expected = run({.path = device::Path::plain}), got = run(runtime), again = run(runtime);
+  const auto expected = run({.path = device::Path::plain});
+  const auto got = run(runtime);
+  const auto again = run(runtime);
   for (std::size_t i = 0; i < got.size(); ++i) {
     CAPTURE(i);
     CHECK(error(got[i], expected[i]) < 5e-5);
@@ -111,7 +118,8 @@ TEST_CASE("DySample agrees with grid_sample, and its gradient repeats exactly", 
   const auto type = GENERATE(at::kFloat, at::kBFloat16, at::kHalf);
   const int channels = GENERATE(40, 64);
   at::manual_seed(1);
-  const Tensor x = random_map(3, channels, 9, 7).to(type), offsets = 3 * random_map(3, 32, 9, 7);
+  const Tensor x = random_map(3, channels, 9, 7).to(type);
+  const Tensor offsets = 3 * random_map(3, 32, 9, 7);
   const Tensor dy = ((type == at::kHalf ? 1e-2 : 1e-6) * random_map(3, channels, 18, 14)).to(type);
   const auto run = [&](auto sample, at::Device device, at::ScalarType map_type) {
     const std::vector<Tensor> inputs{x.to(device, map_type).detach().requires_grad_(),
@@ -122,7 +130,8 @@ TEST_CASE("DySample agrees with grid_sample, and its gradient repeats exactly", 
     return results;
   };
   const auto expected = run(sample_with_grid, at::kCPU, at::kFloat);
-  const auto got = run(ops::dysample, runtime.device, type), again = run(ops::dysample, runtime.device, type);
+  const auto got = run(ops::dysample, runtime.device, type);
+  const auto again = run(ops::dysample, runtime.device, type);
   for (std::size_t i = 0; i < got.size(); ++i) {
     CAPTURE(i, type);
     CHECK(error(got[i], expected[i]) < (type == at::kFloat ? 2e-5 : 0.03));
@@ -145,8 +154,8 @@ TEST_CASE("EMA's kernels agree with its plain form in inference, in fp32 and in 
   const at::NoGradGuard no_gradient;
   at::manual_seed(width);
   const ops::EmaWeights weights{at::randn({width, width, 1, 1}), at::randn(width), at::randn(width), at::randn(width)};
-  const Tensor x = random_map(2, 8 * width, 11, 7) + 1,
-               local = random_map(2, 8 * width, 11, 7) + at::randn({8 * width, 1, 1});
+  const Tensor x = random_map(2, 8 * width, 11, 7) + 1;
+  const Tensor local = random_map(2, 8 * width, 11, 7) + at::randn({8 * width, 1, 1});
   const Tensor expected = ops::ema_attention(x, local, weights);
   const device::PathScope tuned(device::Path::tuned);
   CHECK(error(ops::ema_attention(x, local, weights), expected) < 2e-5);

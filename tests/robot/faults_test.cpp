@@ -96,7 +96,8 @@ TEST_CASE("frames that are stale, out of order or blind withhold the cycle and n
   std::vector<synth::StopPhoto> empty = row;
   for (synth::StopPhoto& photo : empty) photo.boxes.clear();
   CHECK(test::scan_row(rig, empty).flowers.empty());
-  empty[0].left = empty[0].right = plain(5);
+  empty[0].left = plain(5);
+  empty[0].right = empty[0].left;
   check_withheld(rig, empty, Fault::exposure, "is the lens capped");
 
   // Stops that share no view cannot vouch for each other, but must not show the same one.

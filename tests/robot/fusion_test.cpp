@@ -15,7 +15,8 @@ using Stops = std::vector<std::vector<Target>>;
 Target view_at(const cv::Vec3d& arm_mm, double sigma_mm = 0.4, int class_id = 1) {
   Target target{{{0, 0, 30, 30}, 0.9F, class_id}, Status::ok, 120, {0, 0, 554}};
   target.arm_mm = arm_mm;
-  target.sigma_mm = target.arm_sigma_mm = cv::Vec3d::all(sigma_mm);
+  target.sigma_mm = cv::Vec3d::all(sigma_mm);
+  target.arm_sigma_mm = target.sigma_mm;
   target.match_sigma_px = sigma_mm * 120 / 554;
   return target;
 }
@@ -92,7 +93,8 @@ TEST_CASE("a box over half a flower, or over two, gives way to a whole one or is
       stops[0][flower] = view_at(stops[0][flower].arm_mm + cv::Vec3d{7.5, 0, 0}, 0.3);
       stops[0][flower].detection.box.x2 = width;
     }
-    stops[1][5].status = stops[2][5].status = Status::hidden;
+    stops[1][5].status = Status::hidden;
+    stops[2][5].status = Status::hidden;
     const auto flowers = floret::fuse(rig, stops);
     REQUIRE(flowers.size() == 10);
     CHECK(flowers[2].target.ok());

@@ -59,7 +59,8 @@ TEST_CASE("a scan of a synthetic row puts its blooms, and nothing else, on the b
   CHECK(rail.moves == std::vector<long>{0, 6250, 18750, 31250, 43750});
   CHECK_FALSE(scanner.run_cycle());
 
-  PositionScore moving, fixed;
+  PositionScore moving;
+  PositionScore fixed;
   score_cycle(rig, cycle.flowers, truth, 0, moving);
   score_cycle(rig, fixed_camera_flowers(rig, cycle.stops), truth, 0, fixed);
   CHECK(moving.flowers >= 10);

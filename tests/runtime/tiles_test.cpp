@@ -19,8 +19,9 @@ TEST_CASE("a perfect detector's tiles merge into each target once, whatever its 
 
     std::vector<Box> targets;
     for (int attempt = 0; attempt < 60; ++attempt) {
-      const float side = std::exp(random.uniform(2, 6.7)), x = random.uniform(0, size.width - 8),
-                  y = random.uniform(0, size.height - 8);
+      const float side = std::exp(random.uniform(2, 6.7));
+      const float x = random.uniform(0, size.width - 8);
+      const float y = random.uniform(0, size.height - 8);
       const Box box = clipped({x, y, x + side, y + side}, {0, 0, float(size.width), float(size.height)});
       if (std::ranges::none_of(targets, [&](const Box& other) { return iou(box, other) > 0; })) targets.push_back(box);
     }

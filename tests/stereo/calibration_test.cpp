@@ -51,7 +51,8 @@ cv::Point2d raw_pixel(const RawCamera& camera, const cv::Vec3d& turn, const cv::
 
 /// Points projected through the raw cameras must land on one rectified row, at the disparity of their depth.
 void check_triangulates(const StereoCalibration& calibration, const cv::Vec3d& turn, const cv::Vec3d& shift_mm) {
-  const Rectifier left(calibration.left, calibration.size), right(calibration.right, calibration.size);
+  const Rectifier left(calibration.left, calibration.size);
+  const Rectifier right(calibration.right, calibration.size);
   Random random{7};
   for (int i = 0; i < 20; ++i) {
     const cv::Vec3d point_mm{random.uniform(-100, 200), random.uniform(-150, 150), random.uniform(400, 900)};
@@ -124,8 +125,10 @@ TEST_CASE("ROS files are told apart by their projections") {
 TEST_CASE("OpenCV's two files need a plausible size and unit") {
   const auto read_with = [](double tx, cv::Size size) {
     const int mode = cv::FileStorage::WRITE | cv::FileStorage::MEMORY;
-    const cv::Mat matrix(cv::Matx33d{500, 0, 320, 0, 500, 240, 0, 0, 1}), none = cv::Mat::zeros(1, 5, CV_64F);
-    cv::FileStorage inner(".yml", mode), outer(".xml", mode);
+    const cv::Mat matrix(cv::Matx33d{500, 0, 320, 0, 500, 240, 0, 0, 1});
+    const cv::Mat none = cv::Mat::zeros(1, 5, CV_64F);
+    cv::FileStorage inner(".yml", mode);
+    cv::FileStorage outer(".xml", mode);
     inner << "M1" << matrix << "D1" << none << "M2" << matrix << "D2" << none;
     outer << "R" << cv::Mat(cv::Matx33d::eye()) << "T" << cv::Mat(cv::Vec3d{tx, 0, 0});
     return StereoCalibration::parse({{"i", inner.releaseAndGetString()}, {"e", outer.releaseAndGetString()}}, size);
@@ -163,7 +166,8 @@ TEST_CASE("real cameras calibrate: a ZED from its factory file, and OpenCV's fro
   for (const cv::Size size : {cv::Size{2208, 1242}, {1920, 1080}, {1280, 720}, vga})
     check_triangulates(StereoCalibration::load({zed}, size), {0.00612931, 0.006799, -0.00194124}, {-120, 0, 0});
 
-  std::vector<fs::path> left, right;
+  std::vector<fs::path> left;
+  std::vector<fs::path> right;
   for (const fs::path& file : image::list_images(test::shared_file("data/stereo/chessboard")))
     (file.filename().string().starts_with("left") ? left : right).push_back(file);
   const ChessboardSummary summary = calibrate_stereo(left, right, {{9, 6}, 25});

@@ -186,7 +186,8 @@ TEST_CASE("the Middlebury motorcycle is located to its measured depth") {
   const auto targets = locator.locate(locator.rectify(image::read_image(folder / "left.png"), right),
                                       parse_boxes(read_text(folder / "boxes.json"), "boxes")[0]);
   const Json truth = read_json(folder / "truth.json");
-  std::vector<double> errors_px, errors_mm;
+  std::vector<double> errors_px;
+  std::vector<double> errors_mm;
   for (std::size_t i = 0; i < targets.size(); ++i) {
     if (!targets[i].ok()) continue;
     const std::vector<double> true_mm = truth[i]["camera_mm"];

@@ -38,7 +38,8 @@ inline StereoFrame layered_frame(const Locator& locator, const std::vector<Layer
   cv::RNG random(seed);
   std::vector<cv::Mat> eyes{cv::Mat::zeros(240, 480, CV_32FC3), cv::Mat::zeros(240, 480, CV_32FC3)};
   for (const Layer& layer : layers) {
-    cv::Mat grain(240, 480, CV_32F), texture;
+    cv::Mat grain(240, 480, CV_32F);
+    cv::Mat texture;
     random.fill(grain, cv::RNG::NORMAL, 1, 0.8 * layer.contrast);
     cv::GaussianBlur(grain, grain, {}, 1.2);
     cv::merge(std::vector<cv::Mat>{grain * layer.bgr[0], grain * layer.bgr[1], grain * layer.bgr[2]}, texture);

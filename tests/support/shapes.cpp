@@ -16,7 +16,8 @@ fs::path write_shapes(const floret::TemporaryFolder& folder, int train_images, i
     cv::RNG(i + 1).fill(image, cv::RNG::UNIFORM, 60, 140);
     std::string rows;
     for (int half = 0; half < 2; ++half) {
-      const int side = 20 + random.below(20), class_id = random.below(2);
+      const int side = 20 + random.below(20);
+      const int class_id = random.below(2);
       const cv::Rect square{48 * half + random.below(48 - side), random.below(image.rows - side), side, side};
       image(square) = class_id == 0 ? cv::Scalar(20, 20, 240) : cv::Scalar(240, 60, 20);
       rows += fmt::format("{} {} {} {} {}\n", class_id, (square.x + side / 2.0) / image.cols,

@@ -49,8 +49,14 @@ nn::Weights golden_weights(const std::string& name) {
                       .names = {"bud", "bloom", "wilted"}};
   ModelConfig& model = weights.model;
   if (name == "v5" || name == "cyolo") model.family = "v5";
-  if (name == "v8p2" || name == "wed") model.p2 = true, model.bins = 4;
-  if (name == "wed") model.backbone_block = "c2f-ema", model.upsample = "dysample";
+  if (name == "v8p2" || name == "wed") {
+    model.p2 = true;
+    model.bins = 4;
+  }
+  if (name == "wed") {
+    model.backbone_block = "c2f-ema";
+    model.upsample = "dysample";
+  }
   if (name == "cyolo") model.attention = "cbam";
   weights.tensors = golden(model.family + (model.p2 ? "p2" : "") + "_weights");
   if (name == "wed" || name == "cyolo") weights.tensors.merge(golden(name + "_extra_weights"));
@@ -62,7 +68,10 @@ loss::BatchLabels labels_from(const Tensor& rows, int images, cv::Size size) {
   const Tensor on_cpu = rows.cpu();
   for (int i = 0; i < rows.size(0); ++i) {
     const auto row = on_cpu.accessor<float, 2>()[i];
-    const float x = row[2] * size.width, y = row[3] * size.height, w = row[4] * size.width, h = row[5] * size.height;
+    const float x = row[2] * size.width;
+    const float y = row[3] * size.height;
+    const float w = row[4] * size.width;
+    const float h = row[5] * size.height;
     labels.at(static_cast<int>(row[0]))
         .push_back({{x - w / 2, y - h / 2, x + w / 2, y + h / 2}, static_cast<int>(row[1])});
   }

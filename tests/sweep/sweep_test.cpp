@@ -27,8 +27,9 @@ SweepOptions tiny_sweep(const floret::TemporaryFolder& folder, const std::string
 TEST_CASE("the shipped sweeps are the papers' rows") {
   const auto settings_of = [](TrainOptions options) { return options.settings().values(); };
   const auto preset = [&](const char* model) { return settings_of(options_for(model, "", "upstream")); };
-  const sweeps::SweepPlan ladder = sweeps::plan_sweep({"wed-ablation"}), grid = sweeps::plan_sweep({"wed-grid"}),
-                          cbam = sweeps::plan_sweep({"cbam"});
+  const sweeps::SweepPlan ladder = sweeps::plan_sweep({"wed-ablation"});
+  const sweeps::SweepPlan grid = sweeps::plan_sweep({"wed-grid"});
+  const sweeps::SweepPlan cbam = sweeps::plan_sweep({"cbam"});
   CHECK(ladder.seeds == std::vector{0, 1, 2});
   REQUIRE(ladder.rows.size() == 5);
   CHECK(settings_of(ladder.rows[0].options) == preset("yolov8n"));
@@ -105,7 +106,8 @@ TEST_CASE("a sweep reuses what it has, carries on past a failure, and refuses an
 
   options = tiny_sweep(folder, R"({"model": "yolov8n", "rows": [{"name": "bad", "set": {"loss.box": "broken"}},
                                    {"name": "renamed"}, {"name": "a", "set": {"loss.box": "siou"}}]})");
-  options.seeds = {0, 1, 2}, options.jobs = 2;
+  options.seeds = {0, 1, 2};
+  options.jobs = 2;
   const SweepSummary grown = sweep(options);
   CHECK(std::tuple{grown.trained, grown.reused, grown.failures.size()} == std::tuple{4, 2, 3U});
   CHECK(fs::last_write_time(folder / "out/a-seed0/best.safetensors") == written);
@@ -167,7 +169,8 @@ TEST_CASE("a sweep scores on test at val's confidence, and another detector by t
   ValidationRequest request{
       .data = options.data, .weights = folder / "out/a-seed0/best.safetensors", .out = folder / "val"};
   const double chosen_on_val = validate(request).scores.confidence;
-  request.split = "test", request.out = folder / "test";
+  request.split = "test";
+  request.out = folder / "test";
   const Scores on_test = validate(request).scores;
   CHECK(on_test.confidence == chosen_on_val);
   CHECK(metrics::to_json(on_test.all) == metrics::to_json(table));

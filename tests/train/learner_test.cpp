@@ -45,15 +45,18 @@ TEST_CASE("twelve iterations follow upstream's training loop", "[gpu]") {
 
 TEST_CASE("Muon moves each normalised convolution along its gradient's singular vectors, by about its rate", "[gpu]") {
   FLORET_FOR_EACH_RUNTIME;
-  const auto network = golden_weights("v8").build(), average = golden_weights("v8").build();
+  const auto network = golden_weights("v8").build();
+  const auto average = golden_weights("v8").build();
   training::Optimiser optimiser({.kind = "muon", .muon_gain = 2, .muon_decay = 0.5}, *network, *average, runtime);
   at::manual_seed(0);
   for (int step = 1; step <= 3; ++step) {  // a GPU records the first, and replays the others
     const nn::TensorMap before = nn::copied_to_cpu(network->state());
     nn::TensorMap gradients;
     Tensor loss = at::zeros({}, runtime.device);
-    for (const auto& weight : network->named_parameters())
-      loss = loss + (*weight * (gradients[weight.key()] = 1e-3 * at::randn(weight->sizes())).to(runtime.device)).sum();
+    for (const auto& weight : network->named_parameters()) {
+      gradients[weight.key()] = 1e-3 * at::randn(weight->sizes());
+      loss = loss + (*weight * gradients[weight.key()].to(runtime.device)).sum();
+    }
     optimiser.accumulate([&] { return loss; });
     optimiser.step({.lr = 0.1, .bias_lr = 0.1, .momentum = 0, .weight_decay = 0, .accumulate = 1}, step);
     const nn::TensorMap after = nn::copied_to_cpu(network->state());
@@ -76,9 +79,11 @@ TEST_CASE("Muon moves each normalised convolution along its gradient's singular 
 
 TEST_CASE("a step whose gradient is not finite changes nothing, and in fp16 lowers the loss scale") {
   for (const auto type : {at::kFloat, at::kHalf}) {
-    const auto network = golden_weights("v8").build(), average = golden_weights("v8").build();
+    const auto network = golden_weights("v8").build();
+    const auto average = golden_weights("v8").build();
     training::Optimiser optimiser({}, *network, *average, {at::kCPU, type});
-    const Tensor weight = network->parameters()[0], before = weight.detach().clone();
+    const Tensor weight = network->parameters()[0];
+    const Tensor before = weight.detach().clone();
     const training::StepRates rates{.lr = 0.1, .bias_lr = 0.1, .momentum = 0.5, .weight_decay = 0, .accumulate = 1};
     optimiser.accumulate([&] { return weight.sum() * INFINITY; });
     optimiser.step(rates, 1);

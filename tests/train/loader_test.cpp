@@ -24,8 +24,8 @@ TEST_CASE("images resident on the device give the batches of images on the host"
       for (const Tensor& tensor : loader.next()) tensors.push_back(tensor.cpu());
     return tensors;
   };
-  const std::vector<Tensor> expected = all_batches({at::kCPU, at::kFloat, device::Path::plain}),
-                            got = all_batches(runtime);
+  const std::vector<Tensor> expected = all_batches({at::kCPU, at::kFloat, device::Path::plain});
+  const std::vector<Tensor> got = all_batches(runtime);
   CHECK(expected[4].sizes() == at::IntArrayRef{2, 64, 96, 3});
   CHECK_FALSE(expected[0].equal(expected[6]));
   for (std::size_t i = 0; i < got.size(); ++i) CHECK(got[i].equal(expected[i]));

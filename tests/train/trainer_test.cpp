@@ -43,7 +43,8 @@ bool have_same_files(const fs::path& a, const fs::path& b) {
 }  // namespace
 
 TEST_CASE("a run gives the same bytes when resumed, with other loader threads, and when streamed", "[gpu]") {
-  const std::string family = GENERATE("v8", "v5"), path = GENERATE("plain", "tuned");
+  const std::string family = GENERATE("v8", "v5");
+  const std::string path = GENERATE("plain", "tuned");
   CAPTURE(family, path);
   const floret::TemporaryFolder folder;
   TrainOptions options = tiny_run(write_shapes(folder, 10, 3), family);
@@ -107,7 +108,8 @@ TEST_CASE("both families learn to find squares, and stop when they learn no more
   // With nothing left to change, the score stalls and the run stops early.
   options.weights = (folder / "run/best.safetensors").string();
   options.optimiser = {.lr = 0, .warmup_bias_lr = 0, .average_decay = 1, .average_ramp = 1};
-  options.val_every = 1, options.patience = 2;
+  options.val_every = 1;
+  options.patience = 2;
   const TrainSummary stalled = train(options, folder / "stalled");
   CHECK(stalled.epochs < 10);
   CHECK(stalled.epochs == stalled.best_epoch + 2);

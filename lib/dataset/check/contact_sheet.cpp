@@ -17,7 +17,8 @@ constexpr int sheet_columns = 4, cells_per_split = 8, cell_side = 480, cell_marg
 ContactSheet::ContactSheet(const Dataset& dataset) : dataset_(dataset) {
   int cells = 0;
   for (const std::string& split : split_order(dataset)) {
-    const std::size_t images = dataset.splits.at(split).size(), shown = std::min<std::size_t>(images, cells_per_split);
+    const std::size_t images = dataset.splits.at(split).size();
+    const std::size_t shown = std::min<std::size_t>(images, cells_per_split);
     for (std::size_t i = 0; i < shown; ++i) cells_[{split, i * images / shown}] = cells++;
   }
   const int rows = std::max(1, (cells + sheet_columns - 1) / sheet_columns);

@@ -14,7 +14,8 @@ int Annotations::class_named(std::string_view written) {
   require_utf8_name(name);
   if (names.size() == limits::classes) reject("more than {} classes", limits::classes);
   names.push_back(name);
-  return classes_[name] = static_cast<int>(names.size()) - 1;
+  classes_[name] = static_cast<int>(names.size()) - 1;
+  return classes_[name];
 }
 
 }  // namespace floret::dataset

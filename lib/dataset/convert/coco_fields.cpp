@@ -30,7 +30,8 @@ std::array<double, 4> coco_corners(const Json& entry) {
   const Json& box = coco_field(entry, "bbox");
   if (!box.is_array() || box.size() != 4)
     reject("bbox is {}; it must be [x, y, width, height]", formats::excerpt(to_text(box)));
-  const double x = coco_number(box[0]), y = coco_number(box[1]);
+  const double x = coco_number(box[0]);
+  const double y = coco_number(box[1]);
   return {x, y, x + coco_number(box[2]), y + coco_number(box[3])};
 }
 

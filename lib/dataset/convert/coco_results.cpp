@@ -79,7 +79,8 @@ Json coco_box(const Box& box) { return {box.x1, box.y1, double{box.x2} - box.x1,
 std::vector<std::vector<Detection>> read_coco_results(const CocoResultsFiles& files, const std::vector<Sample>& samples,
                                                       const std::vector<std::string>& names) {
   const auto read = [](const fs::path& file) { return read_json(file, limits::annotation_bytes); };
-  const Json root = read(files.detections), labels = files.labels.empty() ? Json() : read(files.labels);
+  const Json root = read(files.detections);
+  const Json labels = files.labels.empty() ? Json() : read(files.labels);
   if (!files.labels.empty() && !(labels.contains("images") && labels.contains("categories")))
     reject("{} is not a COCO file: it has no images or no categories", files.labels.string());
   return with_origin(files.detections.string(), [&] {
@@ -113,7 +114,10 @@ std::pair<Json, Json> as_coco(const std::vector<Sample>& samples, std::span<cons
     while (root.has_relative_path() && std::ranges::mismatch(root, sample.image).in1 != root.end())
       root = root.parent_path();
 
-  Json categories = Json::array(), images = Json::array(), annotations = Json::array(), detections = Json::array();
+  Json categories = Json::array();
+  Json images = Json::array();
+  Json annotations = Json::array();
+  Json detections = Json::array();
   for (const std::string& name : names) categories.push_back({{"id", categories.size() + 1}, {"name", name}});
   for (std::size_t i = 0; i < results.size(); ++i) {
     const std::string file = samples[i].image.lexically_proximate(root).string();

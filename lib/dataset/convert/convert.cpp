@@ -120,7 +120,8 @@ class Conversion {
 
   /// LabelImg and LabelMe save no file for an image without boxes, so there it is background. COCO lists those too.
   void add_unannotated(Dataset& dataset, bool as_background) {
-    std::map<fs::path, int> counts, left_out;
+    std::map<fs::path, int> counts;
+    std::map<fs::path, int> left_out;
     for (const auto& entry : annotation_of_) counts[entry.first.parent_path()] = 0;
     for (const fs::path& image : finder_.images()) {
       if (annotation_of_.contains(image)) continue;

@@ -10,6 +10,19 @@
 namespace floret::dataset {
 namespace {
 
+// In pixels of the thumbnail. Detail is what lies between the two blurs: finer than a gradient of light, and coarser
+// than what compression and resizing change.
+constexpr double innermost_ring_px = 7.5;
+constexpr double ring_spacing_px = 1.5;
+constexpr double fine_blur_px = 0.8;
+constexpr double coarse_blur_px = 3;
+
+/// In grey levels. With half of the mean contrast, it keeps the noise of a flat sky from being amplified.
+constexpr double contrast_floor = 0.1;
+/// An image whose strongest harmonic is below this is blank, and has no fingerprint.
+constexpr double least_peak = 0.1;
+constexpr double least_ring_energy = 1e-6;
+
 constexpr int thumbnail_side = 64, ring_samples = 128, first_harmonic = 2;
 
 /// Where each ring is sampled. Rings nearer the centre would be too short to hold every harmonic.
@@ -19,7 +32,8 @@ const cv::Mat& ring_positions() {
     constexpr double centre = (thumbnail_side - 1) / 2.0;
     for (int ring = 0; ring < result.rows; ++ring) {
       for (int i = 0; i < result.cols; ++i) {
-        const auto offset = std::polar(7.5 + 1.5 * ring, 2 * std::numbers::pi * i / ring_samples);
+        const auto offset =
+            std::polar(innermost_ring_px + ring_spacing_px * ring, 2 * std::numbers::pi * i / ring_samples);
         result(ring, i) = cv::Vec2d{centre + offset.real(), centre + offset.imag()};
       }
     }
@@ -31,30 +45,32 @@ const cv::Mat& ring_positions() {
 /// Detail over its local contrast. This removes brightness and gamma, and keeps one strong edge, such as a horizon
 /// that many photos share, from outweighing the texture that tells them apart.
 cv::Mat local_texture(const cv::Mat& thumbnail) {
-  cv::Mat grey, smooth, contrast;
+  cv::Mat grey;
+  cv::Mat smooth;
+  cv::Mat contrast;
   thumbnail.convertTo(grey, CV_32F);
   cv::cvtColor(grey, grey, cv::COLOR_BGR2GRAY);
-  cv::GaussianBlur(grey, smooth, {}, 3);
-  cv::GaussianBlur(grey, grey, {}, 0.8);
+  cv::GaussianBlur(grey, smooth, {}, coarse_blur_px);
+  cv::GaussianBlur(grey, grey, {}, fine_blur_px);
   const cv::Mat detail = grey - smooth;
-  cv::GaussianBlur(cv::abs(detail), contrast, {}, 3);
-  // The floor keeps the noise of a flat sky from being amplified.
-  return detail / (contrast + 0.5 * cv::mean(contrast)[0] + 0.1);
+  cv::GaussianBlur(cv::abs(detail), contrast, {}, coarse_blur_px);
+  return detail / (contrast + 0.5 * cv::mean(contrast)[0] + contrast_floor);
 }
 
 void add_fingerprint(const cv::Mat& thumbnail, std::vector<Fingerprint>& prints) {
-  cv::Mat rings, spectra;
+  cv::Mat rings;
+  cv::Mat spectra;
   cv::remap(local_texture(thumbnail), rings, ring_positions(), cv::noArray(), cv::INTER_LINEAR);
   cv::dft(rings, spectra, cv::DFT_ROWS | cv::DFT_COMPLEX_OUTPUT);
   const cv::Mat kept = spectra.colRange(first_harmonic, first_harmonic + Fingerprint::harmonics).clone();
   const double peak = cv::norm(kept, cv::NORM_INF);
-  if (peak < 0.1) return;
+  if (peak < least_peak) return;
 
   Fingerprint& print = prints.emplace_back();
   print.coverage = std::pow(cv::norm(rings, cv::NORM_L1), 2) / (cv::norm(rings, cv::NORM_L2SQR) * rings.total());
   std::array<float, Fingerprint::bits> share;
   for (int ring = 0; ring < Fingerprint::rings; ++ring) {
-    const double energy = cv::norm(kept.row(ring)) + 1e-6;
+    const double energy = cv::norm(kept.row(ring)) + least_ring_energy;
     for (int k = 0; k < Fingerprint::harmonics; ++k) {
       const auto value = kept.at<std::complex<float>>(ring, k);
       const int i = ring * Fingerprint::harmonics + k;
@@ -92,10 +108,15 @@ std::vector<Fingerprint> fingerprints_of(const cv::Mat& image) {
 
 double similarity(const Fingerprint& a, const Fingerprint& b) {
   constexpr int turns = 256;
-  cv::Mat_<cv::Vec2f> cross(2, turns, cv::Vec2f{}), by_turn;  // a row without the mirror and one with it
-  double energy_a = 0, energy_b = 0;
+  cv::Mat_<cv::Vec2f> cross(2, turns, cv::Vec2f{});
+  cv::Mat_<cv::Vec2f> by_turn;  // a row without the mirror and one with it
+  double energy_a = 0;
+  double energy_b = 0;
   for (int i = 0; i < Fingerprint::bits; ++i) {
-    const float ar = a.real[i], ai = a.imaginary[i], br = b.real[i], bi = b.imaginary[i];
+    const float ar = a.real[i];
+    const float ai = a.imaginary[i];
+    const float br = b.real[i];
+    const float bi = b.imaginary[i];
     const int k = first_harmonic + i % Fingerprint::harmonics;
     cross(0, k) += cv::Vec2f{ar * br + ai * bi, ai * br - ar * bi};
     cross(1, k) += cv::Vec2f{ar * br - ai * bi, ai * br + ar * bi};

@@ -12,12 +12,16 @@ class Groups {
   explicit Groups(std::size_t count = 0) : parent_(count) { std::iota(parent_.begin(), parent_.end(), 0); }
 
   int of(int item) {
-    while (parent_[item] != item) item = parent_[item] = parent_[parent_[item]];
+    while (parent_[item] != item) {
+      parent_[item] = parent_[parent_[item]];
+      item = parent_[item];
+    }
     return item;
   }
 
   void join(int a, int b) {
-    const int first = of(a), second = of(b);
+    const int first = of(a);
+    const int second = of(b);
     parent_[std::max(first, second)] = std::min(first, second);
   }
 

@@ -10,15 +10,22 @@ namespace {
 /// Unrelated foliage reaches 0.7 and altered copies rarely fall below 0.87. But one edge against the sky is much like
 /// any other, up to 0.96, so the plainer the images, the better they must agree.
 bool are_alike(const Fingerprint& a, const Fingerprint& b) {
-  const double plainness = 0.64 - std::max(a.coverage, b.coverage);
-  return similarity(a, b) >= std::clamp(0.82 + 0.8 * plainness, 0.82, 0.97);
+  constexpr double textured_coverage = 0.64;  // that of noise, 2/π
+  constexpr double textured_similarity = 0.82;
+  constexpr double plain_similarity = 0.97;
+  constexpr double similarity_per_plainness = 0.8;
+  const double plainness = textured_coverage - std::max(a.coverage, b.coverage);
+  const double needed = textured_similarity + similarity_per_plainness * plainness;
+  return similarity(a, b) >= std::clamp(needed, textured_similarity, plain_similarity);
 }
 
 }  // namespace
 
 Groups group_near_duplicates(const std::vector<std::vector<Fingerprint>>& images) {
-  constexpr int orders = 96, key_bits = 24;
-  constexpr std::size_t neighbours = 8, most_differing_bits = 72;
+  constexpr int orders = 96;
+  constexpr int key_bits = 24;
+  constexpr std::size_t neighbours = 8;
+  constexpr std::size_t most_differing_bits = 72;
   struct Entry {
     std::uint64_t key;
     int image;
@@ -40,7 +47,8 @@ Groups group_near_duplicates(const std::vector<std::vector<Fingerprint>>& images
     std::ranges::stable_sort(entries, {}, &Entry::key);
     for (std::size_t i = 0; i < entries.size(); ++i) {
       for (std::size_t j = i - std::min(i, neighbours); j < i; ++j) {
-        const Entry &a = entries[i], &b = entries[j];
+        const Entry& a = entries[i];
+        const Entry& b = entries[j];
         if ((a.sketch ^ b.sketch).count() <= most_differing_bits && groups.of(a.image) != groups.of(b.image) &&
             are_alike(*a.print, *b.print))
           groups.join(a.image, b.image);

@@ -72,8 +72,12 @@ std::vector<int> partition_groups(const std::vector<ImageGroup>& groups, const s
   }
   // Then try random moves and swaps, and keep those that help.
   constexpr double least_gain = 1e-9;
-  for (std::size_t trial = 0; trial < 200 * groups.size(); ++trial) {
-    const int a = random.below(groups.size()), b = random.below(groups.size()), from = part_of[a], to = part_of[b];
+  constexpr std::size_t trials_per_group = 200;
+  for (std::size_t trial = 0; trial < trials_per_group * groups.size(); ++trial) {
+    const int a = random.below(groups.size());
+    const int b = random.below(groups.size());
+    const int from = part_of[a];
+    const int to = part_of[b];
     if (from == to) continue;
     const double moved = balance.move(groups[a], from, to);
     if (moved < -least_gain) {

@@ -76,8 +76,9 @@ template <bool is_int8, int vectors, int count = vectors == 4 ? 5 : widest_tile>
   for (int i = 0; i < vectors * count; ++i) sums[i / count][i % count] = _mm512_setzero_ps();
   const int* weights = job.weights;
   const std::int64_t step = job.pixel_step;
-  for (int row = 0; row < job.kernel_rows; ++row, input += job.row_bytes) {
-    for (const std::byte *word = input, *end = input + 4 * job.words; word < end; word += 4, weights += 16 * vectors) {
+  for (int row = 0; row < job.kernel_rows; ++row) {
+    const std::byte* end = input + 4 * job.words;
+    for (const std::byte* word = input; word < end; word += 4) {
 #pragma GCC unroll 10
       for (int p = 0; p < count; ++p) {
         int taps = 0;
@@ -93,7 +94,9 @@ template <bool is_int8, int vectors, int count = vectors == 4 ? 5 : widest_tile>
             asm("vdpbf16ps %2, %1, %0" : "+v"(sums[v][p]) : "v"(x), "v"(w));
         }
       }
+      weights += 16 * vectors;
     }
+    input += job.row_bytes;
   }
 #pragma GCC unroll 20
   for (int i = 0; i < vectors * count; ++i) results[i / count][i % count] = sums[i / count][i % count];
@@ -110,8 +113,10 @@ FLORET_AVX512 void convolve_block(const ConvRows& job) {
       __m512 sums[vectors][count];
       multiply_tile<is_int8, vectors>(job, job.input + (y - job.top) * job.row_step + x * job.pixel_step, sums);
       for (int v = 0; v < vectors; ++v) {
-        const __m512 steps = _mm512_load_ps(job.steps + 16 * v), bias = _mm512_load_ps(job.bias + 16 * v);
-        const int pixel = y * output.width + x, channel = job.first_channel + 16 * v;
+        const __m512 steps = _mm512_load_ps(job.steps + 16 * v);
+        const __m512 bias = _mm512_load_ps(job.bias + 16 * v);
+        const int pixel = y * output.width + x;
+        const int channel = job.first_channel + 16 * v;
         __m512 values[count];
 #pragma GCC unroll 10
         for (int p = 0; p < count; ++p) {
@@ -134,10 +139,12 @@ FLORET_AVX512 void convolve_block(const ConvRows& job) {
 
 FLORET_AVX512 void copy_runs(const std::byte* from, std::int64_t pitch, std::byte* to, std::int64_t bytes, int count) {
   const __mmask64 tail = (std::uint64_t{1} << (bytes & 63)) - 1;
-  for (int pixel = 0; pixel < count; ++pixel, from += pitch, to += bytes) {
+  for (int pixel = 0; pixel < count; ++pixel) {
     std::int64_t done = 0;
     for (; done + 64 <= bytes; done += 64) _mm512_storeu_si512(to + done, _mm512_loadu_si512(from + done));
     if (tail) _mm512_mask_storeu_epi8(to + done, tail, _mm512_maskz_loadu_epi8(tail, from + done));
+    from += pitch;
+    to += bytes;
   }
 }
 

@@ -39,13 +39,14 @@ class Lowering {
 
   void choose_homes(const Node& concat) {
     int first = 0;
-    for (std::size_t i = 0; i < concat.inputs.size(); first += plan_.channels(concat.inputs[i++])) {
+    for (std::size_t i = 0; i < concat.inputs.size(); ++i) {
       // Where both halves of a value follow each other, the whole of it belongs there.
       const Node* part = plan_.producer(concat.inputs[i]);
       const Node* next = i + 1 < concat.inputs.size() ? plan_.producer(concat.inputs[i + 1]) : nullptr;
       const bool is_whole = part && next && part->op == Op::slice && next->op == Op::slice &&
                             part->inputs == next->inputs && part->first_channel < next->first_channel;
       homes_.emplace(is_whole ? part->inputs[0] : concat.inputs[i], Home{concat.outputs[0], first});
+      first += plan_.channels(concat.inputs[i]);
     }
   }
 
@@ -122,7 +123,8 @@ class Lowering {
   at::ScalarType present_type(int value) const { return places_.at(value).front().view.type; }
 
   void emit(const Node& node) {
-    const int input = node.inputs[0], output = node.outputs[0];
+    const int input = node.inputs[0];
+    const int output = node.outputs[0];
     if (node.op == Op::conv) return emit_conv(node);
     if (node.op == Op::concat) return emit_concat(node);
     if (node.op == Op::slice) {
@@ -160,7 +162,8 @@ class Lowering {
     const Place whole = joined_place(node.outputs[0]);
     int first = 0;
     for (const int part : node.inputs) {
-      const Place from = places_.at(part).front(), to = whole.channels(first, plan_.channels(part), quantisation(part));
+      const Place from = places_.at(part).front();
+      const Place to = whole.channels(first, plan_.channels(part), quantisation(part));
       if (from.buffer != to.buffer || from.first != to.first) add_copy(from, to);
       first += plan_.channels(part);
     }

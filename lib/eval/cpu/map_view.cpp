@@ -42,8 +42,14 @@ void each_row(const MapView& map, const Row& row) {
 void copy_pixel(const std::byte* from, std::byte* to, std::int64_t bytes) {
   std::int64_t done = 0;
   for (; done + 64 <= bytes; done += 64) std::memcpy(to + done, from + done, 64);
-  if (done + 32 <= bytes) std::memcpy(to + done, from + done, 32), done += 32;
-  if (done + 16 <= bytes) std::memcpy(to + done, from + done, 16), done += 16;
+  if (done + 32 <= bytes) {
+    std::memcpy(to + done, from + done, 32);
+    done += 32;
+  }
+  if (done + 16 <= bytes) {
+    std::memcpy(to + done, from + done, 16);
+    done += 16;
+  }
   if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
 }
 
@@ -63,7 +69,8 @@ void convert_map(const MapView& from, const MapView& to) {
   const bool as_one_run = from.is_dense() && to.is_dense();
   each_row(to,
            [=, runs = as_one_run ? 1 : to.width, length = to.channels * (as_one_run ? to.width : 1)](std::int64_t y) {
-             const Quantisation in_q = from.quantisation, out_q = to.quantisation;
+             const Quantisation in_q = from.quantisation;
+             const Quantisation out_q = to.quantisation;
              for (std::int64_t pixel = y * to.width; pixel < y * to.width + runs; ++pixel) {
                const From* in = reinterpret_cast<const From*>(from.data) + pixel * from.pitch;
                To* out = reinterpret_cast<To*>(to.data) + pixel * to.pitch;
@@ -76,7 +83,10 @@ void convert_map(const MapView& from, const MapView& to) {
 }  // namespace
 
 Quantisation Quantisation::covering(std::array<float, 2> range) {
-  const float low = std::min(range[0], 0.F), high = std::max(range[1], 1e-6F), scale = (high - low) / 255;
+  constexpr float least_high = 1e-6F;  // a map of zeros still needs a scale
+  const float low = std::min(range[0], 0.F);
+  const float high = std::max(range[1], least_high);
+  const float scale = (high - low) / 255;
   return {scale, static_cast<int>(std::lround(-low / scale))};
 }
 

@@ -25,7 +25,7 @@ struct MapView {
 
   bool is_dense() const { return pitch == channels; }
   std::int64_t pixels() const { return std::int64_t{height} * width; }
-  std::int64_t element_bytes() const { return type == at::kByte ? 1 : type == at::kFloat ? 4 : 2; }
+  std::int64_t element_bytes() const { return static_cast<std::int64_t>(at::elementSize(type)); }
   /// [1, channels, height, width], sharing the memory.
   Tensor tensor() const;
 };

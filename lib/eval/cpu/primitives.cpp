@@ -41,7 +41,8 @@ memory::desc layout_of(const Tensor& tensor) {
 
 /// A copy that oneDNN owns, in the layout that a kernel wants.
 memory packed(const Tensor& tensor, const memory::desc& layout) {
-  memory source(layout_of(tensor), the_engine(), tensor.data_ptr()), result(layout, the_engine());
+  memory source(layout_of(tensor), the_engine(), tensor.data_ptr());
+  memory result(layout, the_engine());
   dnnl::stream stream(the_engine());
   dnnl::reorder(source, result).execute(stream, source, result);
   stream.wait();
@@ -129,13 +130,18 @@ bool needs_dense_maps(const plan::Node& conv, at::ScalarType input_type) {
 
 Kernel make_conv(const plan::Node& conv, const std::vector<MapView>& maps,
                  const std::vector<Quantisation>& input_channels) {
-  const MapView &input = maps.front(), &output = maps.back();
+  const MapView& input = maps.front();
+  const MapView& output = maps.back();
   if constexpr (has_direct_conv) {
     if (prefers_direct(conv, input.type)) return make_direct_conv(conv, maps, input_channels);
   }
-  const bool is_int8 = input.type == at::kByte, as_product = !input.is_dense() || !output.is_dense();
+  const bool is_int8 = input.type == at::kByte;
+  const bool as_product = !input.is_dense() || !output.is_dense();
   auto [weight, bias, scales] = is_int8 ? int8_weights(conv, input_channels) : float_weights(conv);
-  if (as_product) weight = weight.flatten(1).t(), bias = bias.unsqueeze(0);
+  if (as_product) {
+    weight = weight.flatten(1).t();
+    bias = bias.unsqueeze(0);
+  }
   const bool is_grouped = conv.geometry.groups > 1;
   if (is_grouped) weight = weight.unflatten(0, {conv.geometry.groups, -1});
 
@@ -156,7 +162,8 @@ Kernel make_conv(const plan::Node& conv, const std::vector<MapView>& maps,
   }
 
   const memory::desc any_weights(weight.sizes().vec(), dnnl_type(is_int8 ? at::kChar : input.type), Layout::any);
-  const memory::dims stride(2, conv.geometry.stride), padding(2, conv.geometry.padding);
+  const memory::dims stride(2, conv.geometry.stride);
+  const memory::dims padding(2, conv.geometry.padding);
   const memory::dims gaps(2, conv.geometry.dilation - 1);
   const dnnl::primitive_desc description =
       as_product

@@ -12,7 +12,8 @@ QuantisedWeights quantised(const plan::Node& conv, const std::vector<Quantisatio
     zeros.push_back(channel.zero);
   }
   const Tensor weight = floats * at::tensor(scales).view({-1, 1, 1});
-  const Tensor steps = weight.abs().amax({1, 2, 3}).clamp_min(1e-20) / limit;
+  constexpr double least_weight = 1e-20;  // a channel of zeros still needs a step
+  const Tensor steps = weight.abs().amax({1, 2, 3}).clamp_min(least_weight) / limit;
   const Tensor levels = (weight / steps.view({-1, 1, 1, 1})).round();
   return {levels.to(at::kChar), steps, (levels * at::tensor(zeros).view({-1, 1, 1})).sum({1, 2, 3}) * steps};
 }

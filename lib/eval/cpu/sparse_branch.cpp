@@ -27,7 +27,8 @@ SparseBranch::SparseBranch(const std::vector<plan::Node>& convs, const MapView& 
 /// In the order of a kernel's taps; -1 stands for a cell beyond the map.
 template <class Visit>
 void SparseBranch::each_neighbour(int cell, int radius, const Visit& visit) const {
-  const int row = cell / input_.width, column = cell % input_.width;
+  const int row = cell / input_.width;
+  const int column = cell % input_.width;
   for (int y = row - radius; y <= row + radius; ++y)
     for (int x = column - radius; x <= column + radius; ++x)
       visit(y < 0 || x < 0 || y >= input_.height || x >= input_.width ? -1 : y * input_.width + x);

@@ -127,10 +127,11 @@ void add_rearrangements(std::map<std::string, Translation>& table) {
   for (const char* name : {"alias", "clone", "contiguous", "detach", "dropout"})
     table[name] = [](const Call& c) { return c.x(); };
   // Every value stays in fp32, but is rounded as the other type would round it.
-  table["to"] = table["type_as"] = [](const Call& c) {
+  table["to"] = [](const Call& c) {
     const at::ScalarType type = c.plan.types[c.node.outputs[0]];
     return type == at::kFloat || type == at::kDouble ? c.x() : c.graph.cast(c.graph.cast(c.x(), type), at::kFloat);
   };
+  table["type_as"] = table["to"];
   for (const char* name : {"flatten", "reshape", "squeeze", "unflatten", "unsqueeze", "view", "view_as"})
     table[name] = [](const Call& c) { return c.graph.add("Reshape", {c.x(), c.shape_with(-1)}); };
   for (const char* name : {"expand", "expand_as"})
@@ -145,12 +146,14 @@ void add_rearrangements(std::map<std::string, Translation>& table) {
     return transposition(c, order);
   };
   table["cat"] = [](const Call& c) { return c.graph.add("Concat", c.inputs, {{"axis", c.argument(1).toInt()}}); };
-  table["narrow"] = table["slice"] = [](const Call& c) {
+  table["slice"] = [](const Call& c) {
     c.require(c.aten().arguments.size() < 5 || c.argument(4).toInt() == 1, "with a step");
-    const std::int64_t axis = c.axis(c.argument(1).toInt()), first = c.argument(2).isNone() ? 0 : c.argument(2).toInt();
+    const std::int64_t axis = c.axis(c.argument(1).toInt());
+    const std::int64_t first = c.argument(2).isNone() ? 0 : c.argument(2).toInt();
     return c.input_shape() == c.output_shape() ? c.x()
                                                : c.slice(axis, first < 0 ? first + c.input_shape()[axis] : first);
   };
+  table["narrow"] = table["slice"];
   table["pixel_shuffle"] = [](const Call& c) {
     return c.graph.add("DepthToSpace", {c.x()}, {{"blocksize", c.argument(1).toInt()}, {"mode", "CRD"}});
   };
@@ -161,7 +164,8 @@ void add_layers(std::map<std::string, Translation>& table) {
   table["sum"] = [](const Call& c) { return reduction(c, "ReduceSum"); };
   table["amax"] = [](const Call& c) { return reduction(c, "ReduceMax"); };
   table["softmax"] = [](const Call& c) { return c.graph.add("Softmax", {c.x()}, {{"axis", c.argument(1).toInt()}}); };
-  table["conv1d"] = table["conv2d"] = [](const Call& c) { return convolution(c, 6); };
+  table["conv2d"] = [](const Call& c) { return convolution(c, 6); };
+  table["conv1d"] = table["conv2d"];
   table["_convolution"] = [](const Call& c) { return convolution(c, 8); };
   table["linear"] = [](const Call& c) {
     const std::string product = c.graph.add("MatMul", {c.x(), c.graph.add("Transpose", {c.inputs[1]})});

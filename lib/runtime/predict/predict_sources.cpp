@@ -68,7 +68,7 @@ class PredictionPipeline {
   bool saves(bool kind) const { return kind && !output_.folder.empty(); }
 
   fs::path place(const char* subfolder, const fs::path& name, const char* extension) const {
-    fs::path file = output_.folder / subfolder / name += extension;
+    fs::path file = (output_.folder / subfolder / name).concat(extension);
     fs::create_directories(file.parent_path());
     return file;
   }
@@ -118,7 +118,10 @@ class PredictionPipeline {
     if (drawn) drawn->finish();
     if (count == 0) reject("{}: not a video that this OpenCV can read", file.file.string());
     // Many containers only estimate their length, so a frame or two short means nothing.
-    if (const double stated = capture.get(cv::CAP_PROP_FRAME_COUNT); count < 0.98 * stated - 2)
+    constexpr double least_read_share = 0.98;
+    constexpr double forgiven_frames = 2;
+    if (const double stated = capture.get(cv::CAP_PROP_FRAME_COUNT);
+        count < least_read_share * stated - forgiven_frames)
       log_warning(fmt::format("{}: only {} of its {:.0f} frames could be read", file.file.string(), count, stated));
   }
 
