@@ -33,6 +33,13 @@ if (($# == 0)); then
   echo "Each public header alone"
   printf '%s\0' lib/include/floret/*.hpp | xargs -0 -n 1 -P "$(nproc)" "$CXX" "${flags[@]}" -fsyntax-only -x c++ /dev/null -include
 
+  # The build joins a few files into one, which hides a missing include. sanitize.sh builds the other folders apart.
+  echo "Each source that needs LibTorch alone"
+  "$CXX" "${flags[@]}" -x c++-header lib/torch_headers.hpp -o "$work/torch_headers.hpp.gch"
+  git ls-files -z {lib/{device,ops,nn,loss,eval,export,train,check,sweep,bench},tests/{ops,nn,loss,eval,train,sweep,simulated}}'/*.cpp' \
+    ':!lib/device/cuda' | xargs -0 -n 1 -P "$(nproc)" "$CXX" "${flags[@]}" -fsyntax-only -include "$work/torch_headers.hpp"
+  git ls-files -z 'apps/floret/*.cpp' 'tests/cli/*.cpp' | xargs -0 -n 1 -P "$(nproc)" "$CXX" "${flags[@]}" -fsyntax-only
+
   echo "CUDA sources"
   for source in kernels unfused_kernels; do
     "$tools/bin/nvcc" -ccbin "$CXX" -std=c++20 --expt-relaxed-constexpr -arch=sm_90 -Werror all-warnings \

@@ -1,3 +1,5 @@
+#include <opencv2/core.hpp>
+
 #include <ranges>
 
 #include "check/scenes.hpp"

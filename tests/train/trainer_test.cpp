@@ -4,6 +4,7 @@
 #include "core/parallel.hpp"
 #include "support/shapes.hpp"
 #include "support/tensors.hpp"
+#include "train/run_setup.hpp"
 
 namespace floret::test {
 namespace {
