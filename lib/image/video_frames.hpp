@@ -1,6 +1,6 @@
 #pragma once
 
-// Only a header, so that floret::data does not link OpenCV's videoio.
+// Only a header, so that floret::image does not link OpenCV's videoio.
 
 #include <opencv2/videoio.hpp>
 

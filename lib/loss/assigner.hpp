@@ -10,8 +10,8 @@ struct Assignment {
   Tensor cells, labels, weights;
 };
 
-/// `labels` is [batch, labels, 9], each row an ops::AssignLabel in pixels, and `points` are the grid's cell_points. It
-/// never waits for the device.
+/// `labels` is [batch, labels, 9], each row a kernels::AssignLabel in pixels, and `points` are the grid's cell_points.
+/// It never waits for the device.
 Assignment assign_cells(const nn::RawOutput& raw, const Tensor& labels, const Tensor& points);
 
 /// The head's two packed outputs, as kernels take them.

@@ -22,7 +22,7 @@ constexpr double least_surface_share = 0.3;
 /// A surface that goes on through more of the ring than this is background, unless it fills the core of a box whose
 /// target need not be compact.
 constexpr double most_continuing_share = 0.1;
-constexpr double filling_share = 0.9;
+constexpr double core_filling_share = 0.9;
 
 // OpenCV's SGBM counts disparities in sixteenths, searches a multiple of 16 of them, and needs some columns left over.
 constexpr int sgbm_steps = 16;
@@ -133,7 +133,7 @@ Measurement depth_of_target(const Rig& rig, const cv::Mat1f& depth_mm, const Box
     const auto continuing = std::ranges::count_if(window.ring, [&, plane = shape](const DepthSample& s) {
       return std::abs(plane[0] + plane[1] * s.u + plane[2] * s.v - s.depth_mm) < radius_mm(plane[0]) / 4;
     });
-    const bool fills = surface.size() > filling_share * window.core.size() && !rig.locate.compact_targets;
+    const bool fills = surface.size() > core_filling_share * window.core.size() && !rig.locate.compact_targets;
     if (continuing > most_continuing_share * window.ring_pixels && !fills) continue;
     const double disparity_px = rig.camera.disparity_px(shape[0]);
     const double scatter_px = disparity_px - rig.camera.disparity_px(shape[0] + rms_mm);

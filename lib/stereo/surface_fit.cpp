@@ -16,7 +16,7 @@ constexpr float limit_in_quantiles = 4;
 constexpr float least_limit = 1e-4F;
 
 // Floors that keep a black or a plain window from dividing by zero.
-constexpr float least_gain = 0.01F;
+constexpr float least_brightness_ratio = 0.01F;
 constexpr double least_variance = 0.01;  ///< In square grey levels
 
 /// In square pixels. Smoothing spreads each pixel's noise over this area, so the samples are fewer than they seem.
@@ -25,7 +25,7 @@ constexpr double noise_area_px2 = 4;
 // The priors' standard deviations. Those of the disparity and the bias only keep the equations solvable.
 constexpr double disparity_sigma_px = 10;
 constexpr double dome_sigma_reliefs = 0.35;  ///< A flower bulges less than it may tilt, which is one relief
-constexpr double row_sigma_px = 0.3;
+constexpr double row_prior_sigma_px = 0.3;
 constexpr double gain_sigma_share = 0.1;
 constexpr double bias_sigma_levels = 100;
 
@@ -65,7 +65,7 @@ class Fitter {
     origin_ = part.tl();
     std::vector<float> ratios = warp(window.core, shape_);
     for (std::size_t i = 0; i < ratios.size(); ++i) ratios[i] = (ratios[i] + 1) / (window.core[i].grey + 1);
-    gain_ = std::max(least_gain, quantile_of(window, std::move(ratios), 0.5));
+    gain_ = std::max(least_brightness_ratio, quantile_of(window, std::move(ratios), 0.5));
     photometry_ = {0, gain_, 0};
   }
 
@@ -120,7 +120,7 @@ class Fitter {
     add_prior(0, 0, disparity_sigma_px);
     for (int term = 1; term < shape_terms; ++term)
       add_prior(term, gain_ * shape_[term], gain_ * relief_px_ * (term == 3 ? dome_sigma_reliefs : 1));
-    add_prior(row_term, photometry_[0], row_sigma_px);
+    add_prior(row_term, photometry_[0], row_prior_sigma_px);
     add_prior(gain_term, photometry_[1] - gain_, gain_sigma_share * gain_);
     add_prior(bias_term, 0, bias_sigma_levels);
     const cv::Matx<double, terms, terms> inverse = normal.inv(cv::DECOMP_CHOLESKY);
