@@ -19,10 +19,10 @@ ModelConfig named_model(const std::string& name, int classes) {
 }
 
 void check_decoded(const nn::Decoded& got, const Tensor& expected) {
-  const bool is_v5 = got.objectness.defined();
-  const Tensor rows = is_v5 ? expected : expected.transpose(1, 2);
+  const bool has_objectness = got.objectness.defined();
+  const Tensor rows = has_objectness ? expected : expected.transpose(1, 2);
   CHECK(error(got.boxes, rows.slice(2, 0, 4)) <= 5e-5);
-  CHECK(error(is_v5 ? at::cat({got.objectness, got.classes}, 2) : got.classes, rows.slice(2, 4)) <= 5e-5);
+  CHECK(error(has_objectness ? at::cat({got.objectness, got.classes}, 2) : got.classes, rows.slice(2, 4)) <= 5e-5);
 }
 
 std::pair<nn::RawOutput, nn::Decoded> run_on_golden_image(const nn::Weights& weights, at::Device device) {
