@@ -108,5 +108,5 @@ cv::Mat decode_jpeg(std::string_view bytes) { return JpegDecoder(bytes).decode()
 
 }  // namespace floret::image
 #else
-cv::Mat floret::decode_jpeg(std::string_view) { return {}; }
+cv::Mat floret::image::decode_jpeg(std::string_view) { return {}; }
 #endif

@@ -79,7 +79,7 @@ bool read_voc(const fs::path& file, Annotations& annotations) {
 
 }  // namespace floret::dataset
 #else
-bool floret::read_voc(const fs::path& file, Annotations&) {
+bool floret::dataset::read_voc(const fs::path& file, Annotations&) {
   reject("{}: this floret was built without pugixml, which Pascal VOC needs", file.string());
 }
 #endif
