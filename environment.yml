@@ -10,6 +10,7 @@ dependencies:
   - yaml-cpp
   - pugixml
   - spdlog
+  - libhwy
   - onednn=3.*=omp*
   - onnx
   - gxx_linux-64=14
