@@ -25,13 +25,17 @@ find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc imgcodecs calib3d video
 find_package(cxxopts REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(spdlog REQUIRED)
-find_package(yaml-cpp 0.8 REQUIRED)
+find_package(yaml-cpp 0.7 REQUIRED)
+if(NOT TARGET yaml-cpp::yaml-cpp)  # 0.7 has no namespace
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)  # only its headers are used
 find_package(pugixml QUIET)  # without it, `floret data convert` refuses Pascal VOC
 if(FLORET_NETWORKS)
   include(cmake/cuda_architectures.cmake)
   find_package(Torch REQUIRED)
-  find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is compiled into its caller
-  find_package(dnnl 3 CONFIG QUIET)  # without it, inference on the CPU goes through ATen and there is no int8
+  find_package(dnnl 3 CONFIG QUIET)  # without it, inference does not use Intel's AMX
   find_package(ONNX CONFIG QUIET)  # without it, there is no ONNX export
 endif()
 

@@ -47,14 +47,8 @@ floret_library(nn floret::ops)
 floret_library(loss floret::nn)
 
 floret_library(eval floret::nn)
-floret_add_sources(floret_eval eval/gpu)
+floret_add_sources(floret_eval eval/gpu runtime/detector)
 if(dnnl_FOUND)
-  file(GLOB sources CONFIGURE_DEPENDS eval/cpu/*.cpp)
-  if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    list(FILTER sources EXCLUDE REGEX "/direct_")
-  endif()
-  set_source_files_properties(eval/cpu/direct_tile.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
-  target_sources(floret_eval PRIVATE ${sources})
   target_link_libraries(floret_eval PRIVATE DNNL::dnnl)
 endif()
 
@@ -71,10 +65,6 @@ floret_library(bench floret::eval floret::synth)
 foreach(name IN ITEMS ops nn loss eval export train check sweep bench)
   target_precompile_headers(floret_${name} REUSE_FROM floret_device)
 endforeach()
-
-# Predicting on files is a library of its own, so that a program with a Detector does not link OpenCV's videoio.
-floret_library(predict floret::runtime opencv_videoio $<LINK_ONLY:floret::eval>)
-floret_add_sources(floret_predict runtime/predict)
 
 # What a robot program links. None of LibTorch's headers or flags reach it.
 add_library(floret_floret INTERFACE)

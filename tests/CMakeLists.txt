@@ -59,7 +59,6 @@ if(FLORET_NETWORKS)
   endif()
 
   floret_tests(cli floret::dataset floret::stereo opencv_videoio)
-  target_compile_definitions(test_cli PRIVATE $<$<BOOL:${dnnl_FOUND}>:FLORET_ONEDNN>)
   if(ONNX_FOUND AND TARGET opencv_dnn)  # an independent reader of the exports
     target_compile_definitions(test_cli PRIVATE FLORET_READS_ONNX)
     target_link_libraries(test_cli PRIVATE opencv_dnn)

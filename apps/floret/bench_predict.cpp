@@ -2,8 +2,8 @@
 
 #include "apps/floret/commands.hpp"
 #include "apps/floret/network_options.hpp"
-#include "eval/detector_settings.hpp"
-#include "eval/latency.hpp"
+#include "runtime/detector_settings.hpp"
+#include "runtime/detector/latency.hpp"
 
 namespace floret::cli {
 namespace {
@@ -12,8 +12,8 @@ const Shorthands bench_predict_shorthands = with_runtime({{imgsz_option, "predic
 
 int run_bench_predict(const Arguments& arguments) {
   DetectorOptions options;
-  assign_all(eval::settings_of(options), arguments, bench_predict_shorthands);
-  const auto [runtime, first, median, p99, growth] = eval::measure_latency(
+  assign_all(runtime::settings_of(options), arguments, bench_predict_shorthands);
+  const auto [runtime, first, median, p99, growth] = runtime::measure_latency(
       arguments.text("weights"), options, arguments.text("data"), arguments.integer("frames", 256));
   print_result(
       arguments,

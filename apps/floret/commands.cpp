@@ -6,6 +6,7 @@ namespace {
 std::map<std::string, Command> list_commands() {
   const std::vector<Command> all{
       bench_locate_command(),
+      bench_predict_command(),
       calibrate_stereo_command(),
       calibrate_hand_eye_command(),
       data_augment_command(),
@@ -14,15 +15,14 @@ std::map<std::string, Command> list_commands() {
       data_split_command(),
       data_synth_command(),
       locate_command(),
+      predict_command(),
       scan_command(),
 #ifdef FLORET_NETWORKS
       bench_command(),
-      bench_predict_command(),
       check_device_command(),
       explain_command(),
       export_command(),
       info_command(),
-      predict_command(),
       report_command(),
       settings_command(),
       sweep_command(),

@@ -7,7 +7,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "eval/detector_settings.hpp"
+#include "runtime/detector_settings.hpp"
 #include "runtime/predict/predict_sources.hpp"
 
 namespace floret::cli {
@@ -34,7 +34,7 @@ std::string summary_line(const runtime::FrameResult& result, const std::vector<s
 int run_predict(const Arguments& arguments) {
   if (arguments.positional.empty()) reject("give at least one image, folder or video");
   DetectorOptions options;
-  assign_all(eval::settings_of(options), arguments, predict_shorthands);
+  assign_all(runtime::settings_of(options), arguments, predict_shorthands);
   runtime::PredictionOutput output{arguments.text("out", ""), arguments.request()};
   if (arguments.has("save") && !arguments.has("out")) reject("--save needs --out");
   if (arguments.has("save")) output.choose(arguments.text("save"));

@@ -6,7 +6,7 @@
 #include "apps/floret/commands.hpp"
 #include "apps/floret/network_options.hpp"
 #include "core/text.hpp"
-#include "eval/detector_settings.hpp"
+#include "runtime/detector_settings.hpp"
 #include "eval/grad_cam.hpp"
 
 namespace floret::cli {
@@ -21,7 +21,7 @@ int run_settings(const Arguments& arguments) {
   Json json = Json::object();
   std::vector<std::vector<std::string>> rows{{"setting", "default", "meaning"}};
   std::string markdown = "| Setting | Default | Values | Meaning |\n|---|---|---|---|\n";
-  for (const SettingTable& table : {training.settings(), validation.settings(), eval::settings_of(prediction),
+  for (const SettingTable& table : {training.settings(), validation.settings(), runtime::settings_of(prediction),
                                     exporting.settings(), explaining.settings()}) {
     for (const Setting& setting : table.settings()) {
       if (json.contains(setting.key)) continue;

@@ -7,8 +7,9 @@
 #include "apps/floret/training_options.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "device/cuda.hpp"
-#include "device/runtime.hpp"
+#include "runtime/runtime_settings.hpp"
 #include "formats/tokens.hpp"
 #include "sweep/slurm.hpp"
 #include "sweep/sweep_plan.hpp"
@@ -48,7 +49,7 @@ int gpus_to_request(const SweepOptions& options) {
       devices.push_back(row.options.runtime.device);
   int gpus = 0;
   for (const std::string& device : devices)
-    if (device != "cpu") gpus = std::max(gpus, device::gpu_number(device).value_or(0) + 1);
+    if (device != "cpu") gpus = std::max(gpus, runtime::gpu_number(device).value_or(0) + 1);
   if (gpus > 0 && !device::cuda::is_built())
     reject(
         "this floret was built without CUDA, so its tasks could use no GPU. Build it with FLORET_VARIANT=cuda130, "
@@ -70,7 +71,7 @@ int write_sbatch(const Arguments& arguments, const SweepOptions& options) {
   write_file(script, sweeps::sbatch_script(command, tasks, gpus));
   print_result(arguments, {{"script", script.string()}, {"runs", runs}, {"tasks", tasks}},
                fmt::format("{} runs in {} tasks are ready. Submit them with: sbatch {}\n", runs, tasks,
-                           sweeps::shell_word(script)));
+                           shell_word(script)));
   return 0;
 }
 

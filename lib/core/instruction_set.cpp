@@ -78,13 +78,15 @@ InstructionSet best_instruction_set(std::string_view cap) {
   if (cap.empty()) return sets.back();
   std::vector<std::string_view> names(own_instruction_sets.size());
   std::ranges::transform(own_instruction_sets, names.begin(), name_of);
-  const auto found = std::ranges::find(names, lower_case(cap));
+  const auto found = std::ranges::find(names, cap);
   if (found == names.end())
     reject("FLORET_MAX_ISA is '{}'; it must be one of {}", printable(cap), fmt::join(names, ", "));
   const InstructionSet last = own_instruction_sets.at(found - names.begin());
   std::erase_if(sets, [&](InstructionSet set) { return set > last; });
   return sets.back();
 }
+
+bool has_bf16(InstructionSet set) { return set == InstructionSet::avx512_bf16 || set == InstructionSet::avx512_amx; }
 
 InstructionSet instruction_set() {
   static const InstructionSet chosen = [] {

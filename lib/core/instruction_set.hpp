@@ -17,6 +17,8 @@ std::vector<InstructionSet> supported_instruction_sets();
 /// The best that this processor has, up to the one named `cap` unless that is empty. Throws InputError.
 InstructionSet best_instruction_set(std::string_view cap);
 
+bool has_bf16(InstructionSet set);
+
 /// The one in use, which the environment's FLORET_MAX_ISA caps.
 InstructionSet instruction_set();
 

@@ -19,6 +19,9 @@ constexpr std::uint64_t descriptor_bytes = 1U << 20U;
 constexpr std::uint64_t config_bytes = 1U << 20U;       ///< A model, a recipe or a rig.
 constexpr std::uint64_t calibration_bytes = 1U << 26U;  ///< Some hold every view's points, or rectification maps.
 constexpr std::uint64_t weights_bytes = 3U << 29U;      ///< YOLOv8x with its optimiser's state takes half of it.
+constexpr std::uint64_t map_bytes = 32ULL << 30U;       ///< All that a network holds for one image on the CPU.
+constexpr std::uint64_t plan_nodes = 4096;              ///< YOLOv8x has some 260.
+constexpr std::uint64_t plan_weights = 1U << 29U;       ///< Values; YOLOv8x has an eighth of it.
 constexpr std::uint64_t label_bytes = 1U << 26U;
 constexpr std::uint64_t annotation_bytes = 1U << 30U;  ///< A COCO or LabelMe file, or a list of images.
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/instruction_set.hpp"
+
 // Code that is compiled for the CPU and, by nvcc, for the GPU.
 #ifdef __CUDACC__
 #define FLORET_KERNEL __device__ __forceinline__
@@ -34,11 +36,12 @@ template <class Work>
 
 }  // namespace simd
 
-/// Runs `work`, whose loops the compiler vectorises for the widest registers that this processor has.
+/// Runs `work`, whose loops the compiler vectorises for the widest registers that `instruction_set` allows.
 template <class Work>
 void vectorised(const Work& work) {
-  if (__builtin_cpu_supports("avx512bw")) return simd::with_avx512(work);
-  if (__builtin_cpu_supports("avx2")) return simd::with_avx2(work);
+  const InstructionSet set = instruction_set();
+  if (set >= InstructionSet::avx512) return simd::with_avx512(work);
+  if (set >= InstructionSet::avx2) return simd::with_avx2(work);
   work();
 }
 #else

@@ -12,6 +12,9 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
 /// `text` with control characters written as \xNN, so that it cannot steer a terminal.
 std::string printable(std::string_view text);
 
+/// `text` as one word of a shell's command, quoted if need be.
+std::string shell_word(const std::string& text);
+
 bool is_utf8(std::string_view text);
 
 using TextRows = std::vector<std::vector<std::string>>;

@@ -30,9 +30,6 @@ struct Runtime {
 /// "fp32", "bf16" or "fp16".
 std::string format_name(at::ScalarType type);
 
-/// The number of the GPU that a device's name asks for; none for "auto" and "cpu". Throws InputError for a bad name.
-std::optional<int> gpu_number(const std::string& device);
-
 enum class Use { training, inference };
 
 /// Resolves each "auto". Throws InputError for a device that is not there. Sets LibTorch's thread count if one is

@@ -2,27 +2,13 @@
 
 #include <span>
 
-#include "image/letterbox.hpp"
 #include "nn/head.hpp"
-#include "runtime/nms.hpp"
+#include "runtime/backend.hpp"
 
 namespace floret::eval {
 
-/// An 8-bit BGR image, at its own size or already at that of `fit.content`, and its place in the input.
-struct FittedImage {
-  cv::Mat image;
-  image::Letterbox fit;
-};
-
-/// Runs a network on inputs of one size.
-class Backend {
- public:
-  virtual ~Backend() = default;
-
-  /// Each image's boxes, in pixels of the input.
-  virtual std::vector<std::vector<Detection>> detect(std::span<const FittedImage> images,
-                                                     const runtime::NmsOptions& nms) = 0;
-};
+using runtime::Backend;
+using runtime::FittedImage;
 
 /// One image's predictions, packed in fp32 on the CPU: centres and sizes [n, 4], and scores [n, classes].
 struct Predictions {

@@ -4,14 +4,13 @@
 #include "core/log.hpp"
 #include "device/replayer.hpp"
 #include "eval/aten_backend.hpp"
-#include "eval/cpu/cpu_backend.hpp"
+#include "eval/cpu_backend.hpp"
 #include "eval/gpu/gpu_backend.hpp"
 #include "eval/plan_executor.hpp"
+#include "runtime/cpu/executor.hpp"
 
 namespace floret::eval {
 namespace {
-
-constexpr std::size_t cached_sizes = 16;
 
 /// What a thread needs while it runs a back end.
 class InferenceScope {
@@ -28,17 +27,11 @@ class InferenceScope {
 
 }  // namespace
 
-bool has_cpu_backend([[maybe_unused]] const device::Runtime& runtime) {
-  if constexpr (cpu::is_built)
-    return runtime.device.is_cpu() && runtime.path == device::Path::tuned && cpu::supports(runtime.type);
-  return false;
-}
-
 nn::ActivationRanges usable_int8_ranges(const nn::Weights& weights, const std::string& precision,
                                         const device::Runtime& runtime) {
   if (weights.int8_ranges.empty() || precision != "auto") return {};
-  if (has_cpu_backend(runtime)) return weights.int8_ranges;
-  log_warning("int8 needs the CPU's tuned path in a build with oneDNN, so these weights run in floating point");
+  if (has_cpu_backend(runtime)) return runtime::cpu::usable_int8_ranges(weights.int8_ranges, instruction_set());
+  log_warning("int8 needs the CPU's tuned path, so these weights run in floating point");
   return {};
 }
 
@@ -50,7 +43,13 @@ Engine::Engine(nn::Network& network, const device::Runtime& runtime, nn::Activat
 }
 
 std::string Engine::describe() const {
-  return runtime_.describe() + (int8_ranges_.empty() ? "" : ", int8 convolutions");
+  if (!has_cpu_backend(runtime_)) return runtime_.describe();
+  return runtime_.describe() + runtime::cpu::describe_kernels(instruction_set(), !int8_ranges_.empty());
+}
+
+std::size_t Engine::largest_batch() const {
+  constexpr std::size_t on_gpu = 16;
+  return runtime_.device.is_cpu() ? 1 : on_gpu;
 }
 
 Backend& Engine::backend_for(cv::Size size) {
@@ -58,19 +57,11 @@ Backend& Engine::backend_for(cv::Size size) {
     if (runtime_.path == device::Path::plain) return make_plain_backend(network_, runtime_);
     ops::RecordedPlan plan = trace_network(network_, size, runtime_.device);
     if (runtime_.device.is_cuda()) return gpu::make_backend(std::move(plan), network_.head(), runtime_);
-    if constexpr (cpu::is_built) {
-      if (has_cpu_backend(runtime_))
-        return cpu::make_backend(std::move(plan), network_.head(), runtime_.type, int8_ranges_);
-    }
+    if (has_cpu_backend(runtime_))
+      return make_cpu_backend(std::move(plan), network_.head(), runtime_.type, int8_ranges_, *packed_weights_);
     return make_aten_backend(std::move(plan), network_.head(), runtime_);
   };
-  const auto found = std::ranges::find_if(backends_, [&](const auto& entry) { return entry.first == size; });
-  if (found == backends_.end())
-    backends_.emplace_front(size, make());
-  else
-    backends_.splice(backends_.begin(), backends_, found);
-  if (backends_.size() > cached_sizes) backends_.pop_back();
-  return *backends_.front().second;
+  return backends_.find_or_make(size, make);
 }
 
 Agreement Engine::agreement_on(const FittedImage& image) {
@@ -97,21 +88,10 @@ void Engine::end_trial(const FittedImage& image) {
   runtime_ = runtime_.eager();
 }
 
-std::vector<std::vector<Detection>> Engine::predict(std::span<const FittedImage> images, const runtime::NmsOptions& nms,
-                                                    bool clip) {
+std::vector<std::vector<Detection>> Engine::detect(std::span<const FittedImage> images, const runtime::NmsOptions& nms) {
   if (runtime_.on_trial) end_trial(images[0]);
   const InferenceScope scope(runtime_, lease_);
-  std::vector<std::vector<Detection>> results = backend_for(images[0].fit.input).detect(images, nms);
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    const image::Letterbox& fit = images[i].fit;
-    const Box frame{0, 0, float(fit.source.width), float(fit.source.height)};
-    for (Detection& detection : results[i]) {
-      detection.box = fit.to_source(detection.box);
-      if (clip) detection.box = clipped(detection.box, frame);
-    }
-    std::erase_if(results[i], [](const Detection& detection) { return detection.box.area() <= 0; });  // in the padding
-  }
-  return results;
+  return backend_for(images[0].fit.input).detect(images, nms);
 }
 
 }  // namespace floret::eval

@@ -1,17 +1,14 @@
 #include "eval/plan_executor.hpp"
 
+#include "nn/network_plan.hpp"
 #include "ops/dysample.hpp"
 #include "ops/ops.hpp"
-#include "ops/recorder.hpp"
 #include "plan/passes.hpp"
 
 namespace floret::eval {
 
 ops::RecordedPlan trace_network(nn::Network& network, cv::Size size, at::Device device) {
-  const at::NoGradGuard no_gradient;
-  const Tensor input = ops::from_nhwc(at::empty({1, size.height, size.width, 3}, device));
-  ops::Recorder recorder(input, ops::Recorder::Depth::blocks, network.state());
-  ops::RecordedPlan plan = recorder.finish(network.head_maps(input));
+  ops::RecordedPlan plan = nn::record_plan(network, size, device);
   plan::fuse(plan);
   return plan;
 }

@@ -1,7 +1,7 @@
 #include <floret/export.hpp>
 
 #include "core/error.hpp"
-#include "device/runtime_settings.hpp"
+#include "runtime/runtime_settings.hpp"
 #include "eval/model_classes.hpp"
 #include "eval/validator.hpp"
 #include "export/calibration.hpp"
@@ -30,7 +30,7 @@ SettingTable ExportOptions::settings() {
   table.add("export.output", output, {"ultralytics", "yolov5"}, "whose layout the output of YOLOv5's ONNX model has");
   table.add("export.half", half, "store a safetensors file's tensors in fp16");
   table.add("export.calibration_images", calibration_images, {1}, "most training images that int8 is calibrated on");
-  device::declare_threads(table, threads);
+  runtime::declare_threads(table, threads);
   return table;
 }
 
@@ -54,10 +54,9 @@ void export_safetensors(const fs::path& weights, const fs::path& target, const E
 
 Int8Summary export_int8(const fs::path& weights, const fs::path& data, const fs::path& target,
                         const ExportOptions& options) {
-  if (options.half) reject("an int8 file keeps its weights in fp32, and rounds them once as it is loaded");
+  if (options.half) reject("an int8 file holds its weights in int8, so it cannot be fp16 too");
   const device::Runtime runtime =
       device::choose_runtime({.device = "cpu", .threads = options.threads}, device::Use::inference);
-  if (!eval::has_cpu_backend(runtime)) reject("this floret was built without oneDNN, which int8 needs");
   nn::Weights contents = weights_to_export(weights, target, options);
   const std::vector<dataset::Sample> samples = dataset::read_dataset(data, {"train"}).splits.at("train");
   const ValidationOptions rules{.iou = contents.iou};
@@ -72,7 +71,8 @@ Int8Summary export_int8(const fs::path& weights, const fs::path& data, const fs:
   for (std::size_t i = 0; i < images.size(); ++i) images[i] = samples[i * samples.size() / images.size()].image;
   contents.int8_ranges = exporting::measure_ranges(contents, images);
   contents.write(target);
-  summary.int8 = validator.run(contents, runtime, contents.int8_ranges).scores;
+  const nn::Weights written = nn::Weights::read(target);
+  summary.int8 = validator.run(written, runtime, eval::usable_int8_ranges(written, "auto", runtime)).scores;
   return summary;
 }
 

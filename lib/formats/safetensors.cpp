@@ -82,4 +82,18 @@ std::string serialise(const Safetensors& contents) {
   return bytes;
 }
 
+const std::string& text_in(const Metadata& metadata, const std::string& key) {
+  if (!metadata.contains(key)) reject("its metadata lacks '{}'", key);
+  return metadata.at(key);
+}
+
+void require_format(const Metadata& metadata, const std::string& kind, int version) {
+  if (!metadata.contains("floret")) reject("this safetensors file was not written by floret");
+  const std::string& found_kind = metadata.at("floret");
+  if (found_kind != kind) reject("this is a floret {} file, not a {} file", printable(found_kind), kind);
+  const Json found = parse_json(text_in(metadata, "format_version"), "format_version");
+  if (!found.is_number_unsigned() || found > version)
+    reject("its format version is {}, and this floret reads up to {}; update floret", to_text(found), version);
+}
+
 }  // namespace floret::formats

@@ -8,6 +8,8 @@
 
 namespace floret::formats {
 
+using Metadata = std::map<std::string, std::string>;
+
 /// The contents of a safetensors file (https://huggingface.co/docs/safetensors). It does not own the tensors' bytes.
 struct Safetensors {
   struct Entry {
@@ -16,7 +18,7 @@ struct Safetensors {
     std::string_view bytes;  ///< Row-major and little-endian
   };
 
-  std::map<std::string, std::string> metadata;
+  Metadata metadata;
   std::map<std::string, Entry> tensors;
 };
 
@@ -24,5 +26,11 @@ struct Safetensors {
 Safetensors parse_safetensors(std::string_view bytes);
 
 std::string serialise(const Safetensors& contents);
+
+/// Throws InputError if there is no such entry.
+const std::string& text_in(const Metadata& metadata, const std::string& key);
+
+/// Throws InputError unless the file is a floret file of that kind, and no newer than `version`.
+void require_format(const Metadata& metadata, const std::string& kind, int version);
 
 }  // namespace floret::formats

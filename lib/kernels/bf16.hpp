@@ -43,6 +43,8 @@ enum class Fp16 : std::uint16_t {};
 
 #ifdef __CUDACC__
 using NativeFp16 = __half;
+#elif defined(__aarch64__)
+using NativeFp16 = __fp16;
 #else
 using NativeFp16 = _Float16;
 #endif

@@ -48,23 +48,26 @@ struct ResampleGeometry {
 };
 
 template <class T, class At>
+FLORET_KERNEL void resample_point(const SamplePoint& p, const T* input, T* output) {
+  const T* in = input + p.corner;
+  T* out = output + p.output;
+  FLORET_SIMD()
+  for (int c = 0; c < p.channels; c += At::channels) {
+    const auto top = load(in + c, At{}) * (1 - p.along_x) + load(in + c + p.right, At{}) * p.along_x;
+    const auto bottom =
+        load(in + c + p.down, At{}) * (1 - p.along_x) + load(in + c + p.down + p.right, At{}) * p.along_x;
+    store(out + c, top + (bottom - top) * p.along_y);
+  }
+}
+
+template <class T, class At>
 struct ResampleForward {
   ResampleGeometry geometry;
   const T* input;
   T* output;
 
   FLORET_KERNEL void operator()(std::int64_t item) const {
-    geometry.each_point(item, [this](const SamplePoint p) {
-      const T* in = input + p.corner;
-      T* out = output + p.output;
-      FLORET_SIMD()
-      for (int c = 0; c < p.channels; c += At::channels) {
-        const auto top = load(in + c, At{}) * (1 - p.along_x) + load(in + c + p.right, At{}) * p.along_x;
-        const auto bottom =
-            load(in + c + p.down, At{}) * (1 - p.along_x) + load(in + c + p.down + p.right, At{}) * p.along_x;
-        store(out + c, top + (bottom - top) * p.along_y);
-      }
-    });
+    geometry.each_point(item, [this](const SamplePoint p) { resample_point<T, At>(p, input, output); });
   }
 };
 

@@ -1,6 +1,7 @@
 #include "nn/cbam.hpp"
 
 #include "ops/channel_gate.hpp"
+#include "ops/recorder.hpp"
 
 namespace floret::nn {
 namespace {
@@ -17,13 +18,13 @@ constexpr double spatial_norm_momentum = 0.01;
 class Cbam::Linear : public Block {
  public:
   Linear(int inputs, int outputs)
-      : weight_(register_parameter("weight", initial_weights({outputs, inputs}, inputs))),
-        bias_(register_parameter("bias", initial_weights({outputs}, inputs))) {}
+      : weight(register_parameter("weight", initial_weights({outputs, inputs}, inputs))),
+        bias(register_parameter("bias", initial_weights({outputs}, inputs))) {}
 
-  Tensor forward(const Tensor& x) override { return ops::conv(x, weight_.unsqueeze(2).unsqueeze(3), bias_); }
+  Tensor forward(const Tensor& x) override { return ops::conv(x, weight.unsqueeze(2).unsqueeze(3), bias); }
 
- private:
-  Tensor weight_, bias_;
+  Tensor weight;
+  Tensor bias;
 };
 
 Cbam::Cbam(int channels)
@@ -33,6 +34,19 @@ Cbam::Cbam(int channels)
       spatial_norm_(add<BatchNorm>("SpatialGate.spatial.bn", 1, spatial_norm_eps, spatial_norm_momentum)) {}
 
 Tensor Cbam::forward(const Tensor& x) {
+  ops::Recorder* recorder = ops::Recorder::current();
+  if (!recorder || ops::Recorder::sees_operators()) return attend(x);
+  const auto describe = [this] {
+    const auto [scale, shift] = spatial_norm_->folded();
+    return ops::block_operation(
+        plan::Block::cbam,
+        {squeeze_->weight, squeeze_->bias, expand_->weight, expand_->bias, spatial_->weight, scale, shift},
+        {[this](const std::vector<Tensor>& maps) { return attend(maps[0]); }});
+  };
+  return recorder->record({x}, describe, [&] { return attend(at::zeros_like(x)); });
+}
+
+Tensor Cbam::attend(const Tensor& x) {
   // amax, unlike max and adaptive pooling, has a deterministic gradient on a GPU.
   const auto mlp = [&](const Tensor& pooled) { return expand_->forward(squeeze_->forward(pooled).relu()); };
   const auto [y, summary] =

@@ -48,6 +48,10 @@ class Head : public Module {
   /// The anchor boxes that it takes when the model's settings give none.
   virtual Anchors default_anchors() const { return {}; }
 
+  /// The sizes of its anchor boxes in cells, by level and then anchor. They are the network's own, which for imported
+  /// weights need not be those of its config.
+  virtual std::vector<std::array<float, 2>> anchor_sizes() const { return {}; }
+
   const std::vector<int>& strides() const { return strides_; }
   const plan::HeadLayout& layout() const { return layout_; }
 

@@ -47,6 +47,7 @@ class BatchNorm : public Module {
  public:
   BatchNorm(int channels, double eps, double momentum);
   Tensor forward(const Tensor& x, Activation activation, const ops::Epilogue& epilogue = {});
+  std::array<Tensor, 2> folded() const { return ops::folded(state_); }
 
  private:
   ops::BatchNormState state_;

@@ -42,6 +42,11 @@ BlockTable& attentions() {
   return table;
 }
 
+std::set<std::string>& programs_own_modules() {
+  static std::set<std::string> names;
+  return names;
+}
+
 std::vector<std::string> names_in(const BlockTable& table, const std::string& extra) {
   std::vector<std::string> names;
   if (!extra.empty()) names.push_back(extra);
@@ -53,14 +58,19 @@ std::vector<std::string> names_in(const BlockTable& table, const std::string& ex
 
 namespace floret {
 
-void register_block(const std::string& name, nn::BlockFactory factory) { nn::blocks()[name] = std::move(factory); }
+void register_block(const std::string& name, nn::BlockFactory factory) {
+  nn::blocks()[name] = std::move(factory);
+  nn::programs_own_modules().insert(name);
+}
 
 void register_upsampler(const std::string& name, nn::BlockFactory factory) {
   nn::upsamplers()[name] = std::move(factory);
+  nn::programs_own_modules().insert(name);
 }
 
 void register_attention(const std::string& name, nn::BlockFactory factory) {
   nn::attentions()[name] = std::move(factory);
+  nn::programs_own_modules().insert(name);
 }
 
 }  // namespace floret

@@ -5,6 +5,7 @@
 #include <floret/module.hpp>
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,9 @@ using BlockTable = std::map<std::string, BlockFactory>;
 BlockTable& blocks();
 BlockTable& upsamplers();
 BlockTable& attentions();
+
+/// The names that the program has registered itself.
+std::set<std::string>& programs_own_modules();
 
 /// With `extra` in front, if there is one.
 std::vector<std::string> names_in(const BlockTable& table, const std::string& extra = "");

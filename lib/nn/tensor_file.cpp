@@ -1,8 +1,6 @@
 #include "nn/tensor_file.hpp"
 
 #include "core/error.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
 #include "formats/safetensors.hpp"
 
 namespace floret::nn {
@@ -39,7 +37,7 @@ TensorFile TensorFile::read(const fs::path& file) {
   return with_origin(file.string(), [&] { return parse(bytes); });
 }
 
-void TensorFile::write(const fs::path& file) const {
+std::string TensorFile::serialised() const {
   formats::Safetensors contents{metadata, {}};
   std::vector<Tensor> packed;
   for (const auto& [name, tensor] : tensors) {
@@ -48,7 +46,7 @@ void TensorFile::write(const fs::path& file) const {
                               data.sizes().vec(),
                               {static_cast<const char*>(data.const_data_ptr()), data.nbytes()}};
   }
-  write_file(file, formats::serialise(contents));
+  return formats::serialise(contents);
 }
 
 void TensorFile::set_format(const std::string& kind, int version) {
@@ -57,16 +55,9 @@ void TensorFile::set_format(const std::string& kind, int version) {
 }
 
 void TensorFile::require_format(const std::string& kind, int version) const {
-  if (!metadata.contains("floret")) reject("this safetensors file was not written by floret");
-  if (text("floret") != kind) reject("this is a floret {} file, not a {} file", printable(text("floret")), kind);
-  const Json found = parse_json(text("format_version"), "format_version");
-  if (!found.is_number_unsigned() || found > version)
-    reject("its format version is {}, and this floret reads up to {}; update floret", to_text(found), version);
+  formats::require_format(metadata, kind, version);
 }
 
-const std::string& TensorFile::text(const std::string& key) const {
-  if (!metadata.contains(key)) reject("its metadata lacks '{}'", key);
-  return metadata.at(key);
-}
+const std::string& TensorFile::text(const std::string& key) const { return formats::text_in(metadata, key); }
 
 }  // namespace floret::nn

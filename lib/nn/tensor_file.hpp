@@ -14,7 +14,8 @@ struct TensorFile {
   /// Errors start with the file's name.
   static TensorFile read(const fs::path& file);
   /// Atomic. The same contents give the same bytes.
-  void write(const fs::path& file) const;
+  void write(const fs::path& file) const { write_file(file, serialised()); }
+  std::string serialised() const;
 
   /// Marks the file as a floret file of that kind.
   void set_format(const std::string& kind, int version);

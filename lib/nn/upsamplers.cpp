@@ -12,7 +12,7 @@ constexpr double offset_scope = 0.25;
 }  // namespace
 
 DySample::DySample(int channels) {
-  constexpr int groups = 4;
+  constexpr int groups = plan::dysample_groups;
   offset_ = add<Convolution>("offset", channels, 8 * groups, 1, 1, true);
   offset_->weight.detach().normal_(0, initial_weight_deviation);
   offset_->bias.detach().zero_();

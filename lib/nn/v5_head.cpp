@@ -78,6 +78,13 @@ Decoded V5Head::decode_rows(const std::vector<Tensor>& logits, const Tensor& pri
           values.narrow(2, objectness_column, 1)};
 }
 
+std::vector<std::array<float, 2>> V5Head::anchor_sizes() const {
+  const Tensor packed = anchors_.cpu().contiguous();
+  std::vector<std::array<float, 2>> sizes(packed.numel() / 2);
+  std::memcpy(sizes.data(), packed.const_data_ptr<float>(), packed.nbytes());
+  return sizes;
+}
+
 Anchors V5Head::default_anchors() const {
   const std::map<int, Anchors> coco{{8, {{10, 13}, {16, 30}, {33, 23}}},
                                     {16, {{30, 61}, {62, 45}, {59, 119}}},

@@ -19,6 +19,7 @@ class V5Head : public Head {
   Decoded decode_rows(const std::vector<Tensor>& logits, const Tensor& priors) const override;
   /// Those fitted to COCO. A level that has none there gets those of stride 8, scaled.
   Anchors default_anchors() const final;
+  std::vector<std::array<float, 2>> anchor_sizes() const override;
 
  private:
   std::vector<Tensor> rows(const RawOutput& raw) const override;

@@ -1,56 +1,59 @@
 #include "nn/weights.hpp"
 
+#include "core/error.hpp"
 #include "core/json.hpp"
-#include "core/limits.hpp"
-#include "image/letterbox.hpp"
+#include "core/text.hpp"
+#include "nn/network_plan.hpp"
 #include "nn/upstream_checkpoint.hpp"
+#include "plan/stored_plan.hpp"
+#include "runtime/weights_file.hpp"
 
 namespace floret::nn {
 namespace {
 
-constexpr int weights_version = 1;
-
-bool is_name_list(const Json& value) {
-  return value.is_array() && std::all_of(value.begin(), value.end(), [](const Json& name) { return name.is_string(); });
-}
-
-bool is_range_map(const Json& value) {
-  return value.is_object() && std::all_of(value.begin(), value.end(), [](const Json& range) {
-           return range.is_array() && range.size() == 2 && range[0].is_number() && range[1].is_number() &&
-                  range[0] <= range[1];
-         });
-}
-
 SettingTable description_of(Weights& weights) {
   SettingTable table;
   weights.model.declare(table);
-  image::declare_input_size(table, "imgsz", weights.input_size);
-  table.add("confidence", weights.confidence, {0, 1}, "");
-  table.add("iou", weights.iou, {0, 1}, "");
-  table.add({"names", "", "a list of class names", [&] { return Json(weights.names); }, is_name_list,
-             [&](const Json& value) { value.get_to(weights.names); }});
-  table.add({"int8_ranges", "", "a map of [low, high]", [&] { return Json(weights.int8_ranges); }, is_range_map,
-             [&](const Json& value) { value.get_to(weights.int8_ranges); }});
+  runtime::declare_description(table, weights);
   return table;
 }
 
-constexpr std::string_view zip_signature = "PK\x03\x04";
+/// An int8 tensor becomes fp32 again, and the plan's own tensors are left out.
+TensorMap network_tensors(const TensorMap& stored) {
+  TensorMap tensors;
+  for (const auto& [name, tensor] : stored) {
+    if (name.starts_with(plan::own_tensor_prefix) || name.ends_with(plan::steps_suffix)) continue;
+    tensors[name] = tensor;
+    if (tensor.scalar_type() != at::kChar) continue;
+    const auto steps = stored.find(name + plan::steps_suffix);
+    if (tensor.dim() != 4 || steps == stored.end() || steps->second.numel() != tensor.size(0))
+      reject("the int8 tensor {} lacks a step for each output channel", printable(name));
+    tensors[name] = tensor * steps->second.to(at::kFloat).reshape({-1, 1, 1, 1});
+  }
+  return tensors;
+}
 
-constexpr std::size_t header_length_bytes = 8;
-
-void check_start(std::string_view bytes) {
-  if (bytes.empty()) reject("the file is empty");
-  const bool has_json_header = bytes.size() > header_length_bytes && bytes[header_length_bytes] == '{';
-  if (!bytes.starts_with(zip_signature) && !has_json_header)
-    reject("neither a floret .safetensors file nor a YOLO .pt file");
+/// Rounds the convolutions' weights to int8, with a step for each output channel.
+TensorMap in_int8(TensorMap tensors) {
+  constexpr int least_rounded_values = 1024;  // smaller ones are inside attention modules, which run in floating point
+  constexpr double least_weight = 1e-20;      // a channel of zeros still needs a step
+  TensorMap steps_by_name;
+  for (auto& [name, tensor] : tensors) {
+    if (tensor.dim() != 4 || tensor.numel() < least_rounded_values || !name.ends_with(".conv.weight")) continue;
+    const Tensor weight = tensor.detach().cpu().to(at::kFloat);
+    const Tensor steps = weight.abs().amax({1, 2, 3}, true).clamp_min(least_weight) / std::numeric_limits<std::int8_t>::max();
+    tensor = (weight / steps).round().to(at::kChar);
+    steps_by_name[name + plan::steps_suffix] = steps.flatten();
+  }
+  tensors.merge(steps_by_name);
+  return tensors;
 }
 
 Weights parse_weights(std::string_view bytes) {
-  check_start(bytes);
-  if (bytes.starts_with(zip_signature)) return parse_upstream_checkpoint(bytes);
+  if (runtime::is_checkpoint(bytes)) return parse_upstream_checkpoint(bytes);
   const TensorFile file = TensorFile::parse(bytes);
-  file.require_format("weights", weights_version);
-  Weights weights{.tensors = file.tensors};
+  file.require_format("weights", runtime::weights_version);
+  Weights weights{.tensors = network_tensors(file.tensors)};
   description_of(weights).apply(parse_json(file.text("description"), "its description"), "its description");
   return weights;
 }
@@ -58,11 +61,7 @@ Weights parse_weights(std::string_view bytes) {
 }  // namespace
 
 Weights Weights::read(const fs::path& file) {
-  if (fs::is_regular_file(file)) {  // so that a video given by mistake is not read whole
-    const std::string start = read_file_start(file, header_length_bytes + 1);
-    with_origin(file.string(), [&] { check_start(start); });
-  }
-  const std::string bytes = read_file(file, limits::weights_bytes);
+  const std::string bytes = runtime::read_weights_file(file);
   return with_origin(file.string(), [&] {
     Weights weights = parse_weights(bytes);
     if (std::ssize(weights.names) != weights.model.class_count())
@@ -74,10 +73,19 @@ Weights Weights::read(const fs::path& file) {
 }
 
 void Weights::write(const fs::path& file) const {
+  Network network(model);
+  write_file(file, serialised(network));
+}
+
+std::string Weights::serialised(Network& spare) const {
   Weights copy = *this;
-  TensorFile contents{{{"description", to_text(description_of(copy).values())}}, tensors};
-  contents.set_format("weights", weights_version);
-  contents.write(file);
+  TensorFile contents{{{"description", to_text(description_of(copy).values())}},
+                      int8_ranges.empty() ? tensors : in_int8(tensors)};
+  contents.set_format("weights", runtime::weights_version);
+  with_origin("the weights do not fit their network", [&] { copy_exactly(network_tensors(contents.tensors), spare.state()); });
+  spare.eval();
+  store_plan(spare, input_size, contents);
+  return contents.serialised();
 }
 
 std::shared_ptr<Network> Weights::build(at::Device device) const {

@@ -4,11 +4,11 @@
 
 #include "nn/network.hpp"
 #include "nn/tensor_file.hpp"
+#include "plan/model.hpp"
 
 namespace floret::nn {
 
-/// The least and the greatest value to represent, by the name of a plan's value.
-using ActivationRanges = std::map<std::string, std::array<float, 2>>;
+using plan::ActivationRanges;
 
 /// All that is needed to run a trained model.
 struct Weights {
@@ -22,7 +22,10 @@ struct Weights {
 
   /// Reads a floret .safetensors file, or an Ultralytics or YOLOv5 .pt file, whatever its extension.
   static Weights read(const fs::path& file);
+  /// The file carries the network's plan. With int8 ranges, it holds the convolutions' weights in int8.
   void write(const fs::path& file) const;
+  /// That file's bytes. `spare` is a network of this model on the CPU, whose tensors it overwrites.
+  std::string serialised(Network& spare) const;
 
   /// In evaluation mode.
   std::shared_ptr<Network> build(at::Device device = at::kCPU) const;

@@ -62,11 +62,6 @@ struct TrainingNormSilu : torch::autograd::Function<TrainingNormSilu> {
 };
 
 /// The scale and the shift that the running statistics give.
-std::array<Tensor, 2> folded(const BatchNormState& state) {
-  const Tensor scale = state.weight * (state.running_var + state.eps).rsqrt();
-  return {scale, state.bias - state.running_mean * scale};
-}
-
 Tensor unfused_batch_norm(const Tensor& x, const BatchNormState& state, bool training, Activation activation) {
   if (Recorder* recorder = Recorder::current()) {
     const auto describe = [&] {
@@ -81,6 +76,11 @@ Tensor unfused_batch_norm(const Tensor& x, const BatchNormState& state, bool tra
 }
 
 }  // namespace
+
+std::array<Tensor, 2> folded(const BatchNormState& state) {
+  const Tensor scale = state.weight * (state.running_var + state.eps).rsqrt();
+  return {scale, state.bias - state.running_mean * scale};
+}
 
 Tensor batch_norm(const Tensor& x, const BatchNormState& state, bool training, Activation activation,
                   const Epilogue& epilogue) {

@@ -11,6 +11,9 @@ struct BatchNormState {
   double eps, momentum;
 };
 
+/// The scale and the shift that it comes to outside training.
+std::array<Tensor, 2> folded(const BatchNormState& state);
+
 /// What a fused kernel can do with its result on the way out. Either may be undefined.
 struct Epilogue {
   Tensor residual;  ///< Is added

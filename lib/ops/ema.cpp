@@ -20,7 +20,7 @@ Tensor ema_plain(const Tensor& x, const Tensor& local, const EmaWeights& weights
   };
   const Tensor gated = x * gate(3) * gate(2);
   const Tensor centred = gated - ops::mean(gated, {2, 3});
-  const Tensor norm_scale = weights.norm_weight * (by_group(ops::mean(centred * centred, {2, 3})) + ema_eps).rsqrt();
+  const Tensor norm_scale = weights.norm_weight * (by_group(ops::mean(centred * centred, {2, 3})) + plan::ema_eps).rsqrt();
 
   // Each branch is weighted by the softmax of the other's spatial means; a normalised map's mean is its bias.
   const Tensor local_share = weights.norm_bias.softmax(0);
@@ -35,9 +35,11 @@ Tensor ema_plain(const Tensor& x, const Tensor& local, const EmaWeights& weights
 Tensor ema_attention(const Tensor& x, const Tensor& local, const EmaWeights& weights) {
   if (Recorder* recorder = Recorder::current(); recorder && !Recorder::sees_operators()) {
     const auto run = [weights](const std::vector<Tensor>& maps) { return ema_attention(maps[0], maps[1], weights); };
-    return recorder->record(
-        {x, local}, [&] { return Operation{.node = {plan::Op::module}, .call = {run}}; },
-        [&] { return at::empty_like(x); });
+    const auto describe = [&] {
+      return block_operation(plan::Block::ema,
+                             {weights.gate_weight, weights.gate_bias, weights.norm_weight, weights.norm_bias}, {run});
+    };
+    return recorder->record({x, local}, describe, [&] { return at::empty_like(x); });
   }
   return takes_kernels(x) ? ema_fused(x, local, weights) : ema_plain(x, local, weights);
 }

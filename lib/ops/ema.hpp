@@ -4,8 +4,6 @@
 
 namespace floret::ops {
 
-inline constexpr double ema_eps = 1e-5;
-
 /// For one group of q channels; all groups share them.
 struct EmaWeights {
   Tensor gate_weight, gate_bias;  ///< A 1×1 convolution

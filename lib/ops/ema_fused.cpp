@@ -81,7 +81,7 @@ struct EmaState {
     const Tensor moments = sum_visits(of[x], centred<T>(), SumBy::image);
     const Tensor offset = term_of(moments, 0) / pixels();
     of[mean] += offset;
-    of[inverse_deviation] = ((term_of(moments, 1) / pixels() - offset.square()).clamp_min(0) + ema_eps).rsqrt();
+    of[inverse_deviation] = ((term_of(moments, 1) / pixels() - offset.square()).clamp_min(0) + plan::ema_eps).rsqrt();
     of[local_share] = of[norm_bias].softmax(0).repeat(of[x].size(1) / of[norm_bias].size(0));
     of[gated_share] = of[norm_share] * of[norm_weight] * of[inverse_deviation];
     of[constant] = of[norm_share] * of[norm_bias];

@@ -3,7 +3,6 @@
 #include "ops/ops.hpp"
 
 namespace floret::ops {
-namespace {
 
 plan::Array as_array(const Tensor& tensor) {
   if (!tensor.defined()) return {};
@@ -18,8 +17,6 @@ Tensor as_tensor(const plan::Array& array) {
   const Tensor packed = at::from_blob(const_cast<float*>(array.first.get()), array.shape, keep_alive, at::kFloat);
   return packed.dim() == 4 ? from_nhwc(packed) : packed;
 }
-
-}  // namespace
 
 void set_tensors(plan::Node& node, const NodeTensors& tensors) {
   node.weight = as_array(tensors.weight);

@@ -25,10 +25,15 @@ struct NodeTensors {
   Tensor bias;
 };
 
-/// Sets a node's arrays. They share the memory of fp32 tensors that are packed on the CPU.
+/// It shares the memory of an fp32 tensor that is packed on the CPU. One with four axes is taken channels-last.
+plan::Array as_array(const Tensor& tensor);
+
+/// A view of the array, which keeps that alive. It must not be written to.
+Tensor as_tensor(const plan::Array& array);
+
+/// Sets a node's arrays.
 void set_tensors(plan::Node& node, const NodeTensors& tensors);
 
-/// Views of a node's arrays, which keep those alive. They must not be written to.
 NodeTensors tensors_of(const plan::Node& node);
 
 /// A plan with what LibTorch needs to run or export it.

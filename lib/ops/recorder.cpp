@@ -21,6 +21,12 @@ std::vector<Tensor> tensors_in(const Values& values) {
 
 }  // namespace
 
+Operation block_operation(plan::Block block, const std::vector<Tensor>& parameters, LibTorchCall call) {
+  Operation operation{.node = {.op = plan::Op::module, .block = block}, .call = std::move(call)};
+  std::ranges::transform(parameters, std::back_inserter(operation.node.parameters), as_array);
+  return operation;
+}
+
 Recorder::Recorder(const Tensor& input, Depth depth, const std::map<std::string, Tensor>& parameters) : depth_(depth) {
   for (const auto& [name, tensor] : parameters) parameter_names_[tensor.unsafeGetTensorImpl()] = name;
   add_value(input, "input");

@@ -15,6 +15,9 @@ struct Operation {
   LibTorchCall call;
 };
 
+/// One of floret's own blocks, as a single node. plan::Block lists its parameters.
+Operation block_operation(plan::Block block, const std::vector<Tensor>& parameters, LibTorchCall call);
+
 /// While it lives, the operations that this thread calls are written into a plan. Maps then have the right shapes but
 /// no meaningful values, since convolutions are not computed.
 class Recorder {

@@ -58,6 +58,24 @@ void fuse(Plan& plan) {
     node = fold_into_conv(plan, *node) ? plan.nodes.erase(node) : node + 1;
 }
 
+void absorb_ema_branches(Plan& plan) {
+  std::vector<int> absorbed;
+  for (Node& ema : plan.nodes) {
+    if (ema.block != Block::ema || ema.inputs.size() == 1) continue;
+    // Every group has the weights of the first, on the diagonal.
+    const Node& conv = *plan.producer(ema.inputs[1]);
+    const std::int64_t width = ema.parameters[0].shape[0];
+    std::vector<float> weights;
+    for (std::int64_t tap = 0; tap < width * conv.kernel() * conv.kernel(); ++tap)
+      std::ranges::copy(conv.weight.values().subspan(tap * conv.weight.shape[3], width), std::back_inserter(weights));
+    ema.parameters.push_back(Array::of({width, conv.kernel(), conv.kernel(), width}, std::move(weights)));
+    ema.parameters.push_back({{width}, conv.bias.first});
+    absorbed.push_back(ema.inputs[1]);
+    ema.inputs.pop_back();
+  }
+  std::erase_if(plan.nodes, [&](const Node& node) { return std::ranges::count(absorbed, node.outputs[0]) > 0; });
+}
+
 std::vector<Node> detach_branch(Plan& plan, std::size_t output) {
   std::vector<Node> branch;
   while (const Node* conv = private_conv(plan, plan.outputs[output])) {

@@ -41,9 +41,23 @@ enum class Op {
   upsample,
   dysample,
   centres,  ///< The x and y of each cell's centre; only for export
-  module,   ///< A block that LibTorch runs whole
+  module,   ///< A block that runs whole
   aten      ///< One of LibTorch's operators; only for export
 };
+
+/// What a `module` is, for an executor that has its own kernels for it.
+enum class Block {
+  foreign,  ///< A program's own
+  /// Its parameters, for one group of q channels, are the 1×1 convolution's weight and bias, the normalisation's, and the
+  /// 3×3 convolution's. While it has a second input, that is the result of the last, whose parameters are then missing.
+  ema,
+  /// Its parameters are the weight and bias of each of the two linear layers, then the weight of the spatial convolution,
+  /// and the scale and shift of its normalisation.
+  cbam
+};
+
+inline constexpr double ema_eps = 1e-5;
+inline constexpr int dysample_groups = 4;
 
 struct Node {
   Op op;
@@ -56,6 +70,8 @@ struct Node {
   int first_channel = 0;
   int radius = 0;
   int call = -1;  ///< For `module` and `aten`: the number under which the recorder keeps what to call
+  Block block = Block::foreign;
+  std::vector<Array> parameters;  ///< Of a `block`
 
   /// The side of a convolution's kernel.
   int kernel() const { return static_cast<int>(weight.shape[1]); }

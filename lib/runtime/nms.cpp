@@ -10,22 +10,6 @@
 namespace floret::runtime {
 namespace {
 
-std::vector<Detection> ranked_candidates(const PredictionRows& predictions, const NmsOptions& options) {
-  const auto threshold = static_cast<float>(options.confidence);
-  std::vector<Detection> candidates;
-  for (std::int64_t i = 0; i < predictions.count; ++i) {
-    const float* row = predictions.boxes + 4 * i;
-    const float* scores = predictions.scores + predictions.classes * i;
-    const Box box = box_from_centre(row);
-    const int first = options.every_class ? 0 : std::max_element(scores, scores + predictions.classes) - scores;
-    for (int c = first; c < (options.every_class ? predictions.classes : first + 1); ++c)
-      if (scores[c] > threshold && std::isfinite(box.area())) candidates.push_back({box, scores[c], c});
-  }
-  std::ranges::stable_sort(candidates, std::greater{}, &Detection::score);
-  candidates.resize(std::min<std::size_t>(candidates.size(), max_candidates));
-  return candidates;
-}
-
 /// The boxes kept so far, side by side in blocks, so that a candidate meets a whole block at once.
 class KeptBoxes {
  public:
@@ -72,10 +56,29 @@ class KeptBoxes {
 
 }  // namespace
 
+void add_candidates(const Box& box, std::span<const float> scores, const NmsOptions& options,
+                    std::vector<Detection>& candidates) {
+  const auto threshold = static_cast<float>(options.confidence);
+  const int first = options.every_class ? 0 : std::ranges::max_element(scores) - scores.begin();
+  for (int c = first; c < (options.every_class ? std::ssize(scores) : first + 1); ++c)
+    if (scores[c] > threshold && std::isfinite(box.area())) candidates.push_back({box, scores[c], c});
+}
+
 std::vector<Detection> suppress(const PredictionRows& predictions, const NmsOptions& options) {
+  std::vector<Detection> candidates;
+  for (std::int64_t i = 0; i < predictions.count; ++i) {
+    const std::span scores(predictions.scores + predictions.classes * i, predictions.classes);
+    add_candidates(box_from_centre(predictions.boxes + 4 * i), scores, options, candidates);
+  }
+  return suppress(candidates, predictions.classes, options);
+}
+
+std::vector<Detection> suppress(std::vector<Detection>& candidates, int classes, const NmsOptions& options) {
+  std::ranges::stable_sort(candidates, std::greater{}, &Detection::score);
+  candidates.resize(std::min<std::size_t>(candidates.size(), max_candidates));
   std::vector<Detection> kept;
-  std::vector<KeptBoxes> kept_by_class(predictions.classes);
-  for (const Detection& candidate : ranked_candidates(predictions, options)) {
+  std::vector<KeptBoxes> kept_by_class(classes);
+  for (const Detection& candidate : candidates) {
     if (std::ssize(kept) >= options.max_detections) break;
     KeptBoxes& rivals = kept_by_class[options.agnostic ? 0 : candidate.class_id];
     bool is_suppressed = false;

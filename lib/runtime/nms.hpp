@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "core/box.hpp"
@@ -28,7 +29,12 @@ inline Box box_from_centre(const float* row) {
   return {row[0] - row[2] / 2, row[1] - row[3] / 2, row[0] + row[2] / 2, row[1] + row[3] / 2};
 }
 
-/// Greedy non-maximum suppression. The result is in descending order of score.
+/// Adds a prediction's best class, or with `every_class` each class, if it passes.
+void add_candidates(const Box& box, std::span<const float> scores, const NmsOptions& options,
+                    std::vector<Detection>& candidates);
+
+/// Greedy non-maximum suppression. The result is in descending order of score. It sorts and shortens `candidates`.
+std::vector<Detection> suppress(std::vector<Detection>& candidates, int classes, const NmsOptions& options);
 std::vector<Detection> suppress(const PredictionRows& predictions, const NmsOptions& options);
 
 }  // namespace floret::runtime

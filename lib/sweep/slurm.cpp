@@ -2,20 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "core/files.hpp"
+#include "core/text.hpp"
 
 namespace floret::sweeps {
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) || std::string_view("-_./,:=").find(c) != std::string::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
-  return word + "'";
-}
 
 std::string sbatch_script(const std::vector<std::string>& command, int tasks, int gpus) {
   std::string words;

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "device/runtime.hpp"
-#include "eval/latency.hpp"
+#include "runtime/detector/latency.hpp"
 #include "report/comparison_formats.hpp"
 #include "sweep/sweep_folder.hpp"
 
@@ -60,7 +60,7 @@ class Reporter {
     weights.reserve(timed_runs_.size());
     for (const auto& [row, run] : timed_runs_) weights.push_back(weights_of(run));
     const RuntimeOptions& runtime = options.runtime;
-    const std::vector<double> times = eval::compare_latency(
+    const std::vector<double> times = runtime::compare_latency(
         weights,
         {.device = runtime.device, .precision = runtime.precision, .path = runtime.path, .threads = runtime.threads},
         options.data.empty() ? fs::path(record_.data) : options.data);

@@ -76,10 +76,15 @@ Checkpoint RunFolder::read_checkpoint() const {
 void RunFolder::save(Checkpoint checkpoint, std::optional<nn::Weights> weights, bool is_best,
                      const std::string& keep_as) {
   flush();
+  // It is made here, since making a network borrows LibTorch's generator from whichever thread is using it.
+  if (weights && !spare_network_) spare_network_ = std::make_shared<nn::Network>(weights->model);
   writing_ =
       std::async(std::launch::async, [=, this, checkpoint = std::move(checkpoint), weights = std::move(weights)] {
-        if (weights) weights->write(folder_ / "last.safetensors");
-        if (weights && is_best) weights->write(best_weights());
+        if (weights) {
+          const std::string bytes = weights->serialised(*spare_network_);
+          write_file(folder_ / "last.safetensors", bytes);
+          if (is_best) write_file(best_weights(), bytes);
+        }
         if (!keep_as.empty()) {
           fs::create_directories(folder_ / keep_as);
           for (const char* name : {config_name, "last.safetensors", "best.safetensors"})

@@ -25,17 +25,7 @@ HeadPlan::HeadPlan(ops::RecordedPlan& prepared, const nn::Head& head, const devi
       slots(grid.level_count) {
   for (std::size_t output = 0; output < prepared.outputs.size(); ++output)
     branches.push_back(plan::detach_branch(prepared, output));
-  if (layout.has_anchor_boxes) {
-    // The network's own, which for imported weights need not be those of its config.
-    const Tensor sizes = head.priors(grid, runtime.device).narrow(1, 3, 2).cpu();
-    const int anchors = layout.predictions_per_cell;
-    for (const auto& level : std::span(grid.levels, grid.level_count)) {
-      for (int anchor = 0; anchor < anchors; ++anchor) {
-        const Tensor size = sizes[level.first * anchors + anchor * level.width * level.height];
-        anchor_sizes.push_back({size[0].item<float>(), size[1].item<float>()});
-      }
-    }
-  }
+  anchor_sizes = head.anchor_sizes();
   if (!layout.has_box_maps() || !runtime.graphs) return;
   for (int level = 0; level < grid.level_count; ++level) {
     const int cells = grid.levels[level].width * grid.levels[level].height;
