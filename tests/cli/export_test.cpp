@@ -62,7 +62,6 @@ TEST_CASE("an upstream checkpoint exports to files that predict as it does, and 
 #endif
 }
 
-#ifdef FLORET_ONEDNN
 TEST_CASE("an int8 export keeps a trained model's AP, and val then runs it in int8") {
   const std::string model =
       GENERATE(as<std::string>{}, "yolov8n", source_file("tests/support/conv_options_model.json"));
@@ -83,6 +82,5 @@ TEST_CASE("an int8 export keeps a trained model's AP, and val then runs it in in
   CHECK_THAT(val.err, ContainsSubstring("int8 convolutions"));
   CHECK(val.json()["ap50"] == scores["int8"]["ap50"]);
 }
-#endif
 
 }  // namespace floret::test

@@ -135,10 +135,6 @@ TEST_CASE("bf16 and int8 keep a trained model's AP") {
   CHECK_THAT(fastest.ap50, WithinAbs(0.7090, 0.003));
   CHECK_THAT(fastest.ap50_95, WithinAbs(0.2788, 0.003));
 
-  if (!eval::has_cpu_backend({})) {
-    CHECK_THROWS_WITH(export_int8(weights, data, folder / "int8", {}), ContainsSubstring("without oneDNN"));
-    return;
-  }
   const Int8Summary summary = export_int8(weights, data, folder / "int8", {.calibration_images = 16});
   CHECK(summary.int8.all.ap50 > summary.floating.all.ap50 - 0.01);
   CHECK_THAT(Detector(folder / "int8", {.device = "cpu"}).runtime(), ContainsSubstring("int8"));

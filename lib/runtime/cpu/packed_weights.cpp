@@ -74,7 +74,7 @@ float round_to_levels(std::span<float> weights, int largest_level, float least_s
   vectorised([&] {
     float largest = least_weight;
     FLORET_SIMD(reduction(max : largest))
-    for (const float weight : weights) largest = greater(largest, std::abs(weight));
+    for (std::size_t i = 0; i < weights.size(); ++i) largest = greater(largest, std::abs(weights[i]));
     step = std::max(largest / largest_level, least_step);
     const float limit = largest_level;  // which also catches what is not finite
     for (float& weight : weights) weight = bounded(std::nearbyint(weight / step), -limit, limit);

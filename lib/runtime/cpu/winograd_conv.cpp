@@ -57,7 +57,7 @@ float round_to_int16(std::span<float> weights, int position) {
   float magnitudes = 0;
   vectorised([&] {
     FLORET_SIMD(reduction(+ : magnitudes))
-    for (const float weight : weights) magnitudes += std::abs(weight);
+    for (std::size_t i = 0; i < weights.size(); ++i) magnitudes += std::abs(weights[i]);
   });
   const float most_levels = 0x1p31F / largest_transformed_byte(position) - weights.size();  // rounding adds to them
   return round_to_levels(weights, std::numeric_limits<std::int16_t>::max(), magnitudes / most_levels);
