@@ -100,7 +100,7 @@ runtime::cpu::Layer make_onednn_conv(const plan::Node& conv, std::span<const Map
       the_engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, as_image(input), any_weights,
       bias, as_image(output), memory::dims(2, conv.geometry.stride), padding, padding, attributes);
   arguments[DNNL_ARG_WEIGHTS] =
-      reordered(weights.data(), {shape, memory::data_type::f32, DnnlLayout::ohwi}, description.weights_desc(0));
+      reordered(weights.data(), {shape, memory::data_type::f32, DnnlLayout::ohwi}, description.weights_desc());
   arguments[DNNL_ARG_BIAS] = reordered(conv.bias.first.get(), bias, bias);
   arguments[DNNL_ARG_SCRATCHPAD] = memory(description.scratchpad_desc(), the_engine());
   const auto bind = [&](int slot, const MapView& map) { arguments[slot] = memory(as_image(map), the_engine(), map.data); };
