@@ -38,4 +38,14 @@ install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs datasets TYPE DOC USE_SOURCE_PERMISSIONS)
 install(DIRECTORY apps/examples DESTINATION ${CMAKE_INSTALL_DOCDIR}/apps)
 set(CPACK_GENERATOR TGZ)
+
+# `cpack -G DEB` packs a build without LibTorch from the system's libraries, as scripts/edge.sh does. The libraries in
+# it are static, so it depends on the development packages, which bring the others.
+set(CPACK_DEBIAN_PACKAGE_NAME floret-edge)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The floret project")
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Small-target detection and stereo positioning for harvesting robots")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "libgomp1, libopencv-dev, libjpeg-dev, libpugixml-dev, libspdlog-dev, libyaml-cpp-dev, nlohmann-json3-dev")
 include(CPack)

@@ -46,6 +46,17 @@ frames=(row/frames/*)
 built/robot v8/best.safetensors demo "${frames[0]}" | tee targets
 [[ -s targets ]]
 
+# The same program without LibTorch.
+cmake -S examples/edge -B built-edge --log-level=ERROR -DCMAKE_PREFIX_PATH="$work/moved" -DCMAKE_DISABLE_FIND_PACKAGE_Torch=ON
+cmake --build built-edge
+if ldd built-edge/robot moved/bin/floret-edge | grep libtorch; then
+  echo "floret::edge must not link LibTorch" >&2 && exit 1
+fi
+built-edge/robot v8/best.safetensors demo "${frames[0]}" >edge-targets
+diff <(cut -d : -f 1 targets) <(cut -d : -f 1 edge-targets)
+moved/bin/floret-edge predict --weights swept/own-seed0/best.safetensors field/images/test 2>refusal && exit 1
+grep separable refusal
+
 python=$(floret_environment onnx python=3.12 onnx onnxruntime numpy pillow safetensors)/bin/python
 images=(field/images/test/*)
 "$python" "$floret_root/scripts/check_onnx.py" $floret "${images[0]}" v8/best.safetensors v5/best.safetensors \

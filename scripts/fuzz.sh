@@ -10,7 +10,7 @@ seconds=${1:-600}
 targets=("${@:2}")
 ((${#targets[@]})) || mapfile -t targets < <(ls tests/fuzz/seeds)
 
-clang=$(floret_environment clang clangxx=20 compiler-rt=20 gxx_impl_linux-64=14)
+clang=$(floret_environment clang clangxx=20 compiler-rt=20 llvm-openmp gxx_impl_linux-64=14)
 flags="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all"
 CXX=$clang/bin/clang++ cmake -S . -B build-fuzz --log-level=ERROR -DFLORET_FUZZ=ON -DFLORET_NETWORKS=OFF \
   -DFLORET_TESTS=OFF -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_CXX_FLAGS="$flags -fsanitize=fuzzer-no-link,address,undefined"

@@ -15,8 +15,8 @@ trap 'rm -rf "$work"' EXIT
 # Every definition and include path that the build uses, and what the CUDA driver code needs beside a CPU LibTorch.
 {
   grep -oE -- ' -(D|I|isystem )[^ ]+' build/compile_commands.json | sed 's/\\\\\\"/"/g; s/ -isystem /-isystem/; s/^ //' |
-    grep -v '^-DFLORET_PROGRAM=' | sort -u
-  printf '%s\n' -std=c++20 -fopenmp '-DFLORET_PROGRAM="floret"' -DC10_CUDA_NO_CMAKE_CONFIGURE_FILE "-isystem$cuda_headers"
+    grep -v '^-DFLORET_[A-Z_]*PROGRAM=' | sort -u
+  printf '%s\n' -std=c++20 -fopenmp -DFLORET_{,EDGE_}PROGRAM='"floret"' -DC10_CUDA_NO_CMAKE_CONFIGURE_FILE "-isystem$cuda_headers"
 } >"$work/compile_flags.txt"
 mapfile -t flags <"$work/compile_flags.txt"
 
@@ -39,6 +39,10 @@ if (($# == 0)); then
   git ls-files -z {lib/{device,ops,nn,loss,eval,export,train,check,sweep,bench},tests/{ops,nn,loss,eval,train,sweep,simulated}}'/*.cpp' \
     ':!lib/device/cuda' | xargs -0 -n 1 -P "$(nproc)" "$CXX" "${flags[@]}" -fsyntax-only -include "$work/torch_headers.hpp"
   git ls-files -z 'apps/floret/*.cpp' 'tests/cli/*.cpp' | xargs -0 -n 1 -P "$(nproc)" "$CXX" "${flags[@]}" -fsyntax-only
+
+  echo "The sources that have an optional library, without it"
+  git grep -lzE '^#if.* FLORET_(WITH_|ONEDNN|ONNX)' '*.cpp' | xargs -0 -n 1 -P "$(nproc)" "$CXX" "${flags[@]}" -fsyntax-only \
+    -UFLORET_{WITH_LIBJPEG,WITH_PUGIXML,ONEDNN,ONNX} -Wmissing-declarations -Werror
 
   echo "CUDA sources"
   for source in kernels unfused_kernels; do
@@ -66,7 +70,7 @@ for folder in "$@"; do
     case $folder in
       tests/fuzz | apps/examples) unit=$file ;;
       tests/ops | tests/nn | tests/loss | tests/eval | tests/train | tests/sweep | tests/support | tests/simulated) unit=tests/networks ;;
-      lib/device/cuda) unit=$file ;; # each defines the same functions
+      lib/device/cuda | lib/kernels/cpu) unit=$file ;; # each defines the same functions
       *) unit=$folder ;;
     esac
     echo "#include \"$PWD/$file\"" >>"$work/${unit//\//_}.cpp"

@@ -11,8 +11,10 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
+    container: debian:12
     timeout-minutes: 90
     steps:
+      - run: apt-get update && apt-get install --yes git curl bzip2 ca-certificates
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
-      - run: .ci/run
+      - run: git config --global --add safe.directory "$PWD" && .ci/run

@@ -1,6 +1,7 @@
 #include "ops/ops.hpp"
 
 #include "kernels/input.hpp"
+#include "ops/cpu_conv.hpp"
 #include "ops/recorder.hpp"
 #include "ops/side_conv.hpp"
 #include "ops/visits.hpp"
@@ -62,6 +63,7 @@ Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, const pla
     y = recorder->record({x}, describe, [&] { return empty_map(conv_shape(x, weight, geometry), x.options()); });
   } else {
     y = SideConvolutions::conv(x, weight, bias, geometry);
+    if (!y.defined() && !bias.defined()) y = conv_on_cpu_kernels(x, weight, geometry);
   }
   if (!y.defined()) y = uncounted_conv(x, weight, bias, geometry);
   counted_flops += 2.0 * y.numel() * weight.numel() / weight.size(0);

@@ -23,8 +23,8 @@ Outcome run_export(const fs::path& weights, const std::string& format, const fs:
 }
 
 /// The strongest of all predictions in an image of 96 px.
-Json strongest_predictions(const fs::path& weights, const fs::path& image) {
-  return run_floret({"predict", "--weights", weights, image, "--imgsz", "96", "--conf", "0", "--precision", "fp32",
+Json strongest_predictions(const fs::path& weights, const fs::path& image, const char* program = FLORET_PROGRAM) {
+  return run_program({program, "predict", "--weights", weights, image, "--imgsz", "96", "--conf", "0", "--precision", "fp32",
                      "--set", "predict.max_detections=20", "--json"})
       .json()
       .at("detections");
@@ -45,6 +45,7 @@ TEST_CASE("an upstream checkpoint exports to files that predict as it does, and 
   REQUIRE(outcome.status == 0);
   CHECK(outcome.json()["bytes"] == fs::file_size(own));
   CHECK(strongest_predictions(own, image) == expected);
+  CHECK(strongest_predictions(own, image, FLORET_EDGE_PROGRAM) == expected);
 
   const Outcome again = run_export(weights, "safetensors", own, {"--half"});
   CHECK(again.status == 2);
@@ -81,6 +82,12 @@ TEST_CASE("an int8 export keeps a trained model's AP, and val then runs it in in
   const Outcome val = run_floret({"val", "--weights", folder / "int8", "--data", data, "--device", "cpu", "--json"});
   CHECK_THAT(val.err, ContainsSubstring("int8 convolutions"));
   CHECK(val.json()["ap50"] == scores["int8"]["ap50"]);
+
+  // The file is smaller, and it and the run's own open without LibTorch.
+  CHECK(fs::file_size(folder / "int8") < 0.6 * fs::file_size(weights));
+  const fs::path image = folder / "shapes/images/train/1.png";
+  for (const fs::path& file : {weights, folder / "int8"})
+    CHECK(strongest_predictions(file, image, FLORET_EDGE_PROGRAM) == strongest_predictions(file, image));
 }
 
 }  // namespace floret::test

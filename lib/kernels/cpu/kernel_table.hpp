@@ -75,6 +75,18 @@ struct TileTransform {
   float* result;
 };
 
+/// For training: sums[row][column] += Σ rows[i][row] · columns[i][column], over `count` pairs of vectors.
+struct OuterProducts {
+  const float* rows;
+  int row_count;  ///< A whole number of vectors, as is `column_count`
+  int row_pitch;
+  const float* columns;
+  int column_count;
+  int column_pitch;
+  int count;
+  float* sums;
+};
+
 struct KernelTable {
   int lanes;           ///< Floats in a vector
   int block_channels;  ///< The most in one product
@@ -87,6 +99,9 @@ struct KernelTable {
   void (*finish)(const Finish&);
   void (*transform_patch)(const PatchTransform&);
   void (*transform_tiles)(const TileTransform&);
+  /// The transpose of a tile's transform, from the gradient of its pixels to that of its sums. It takes only fp32.
+  void (*transform_tile_gradient)(const PatchTransform&);
+  void (*add_outer_products)(const OuterProducts&);
   /// Between `count` pixels from `first` and floats, whose pixels are `padded(map.channels)` apart.
   void (*read)(const MapView& map, int first, int count, float* values);
   void (*write)(const MapView& map, int first, int count, const float* values);

@@ -40,6 +40,12 @@ struct MapView {
   Quantisation quantisation;  ///< Of bytes
 
   int pixels() const { return height * width; }
+  /// The map of another image, where a batch's maps follow each other.
+  MapView of_image(std::int64_t image) const {
+    MapView map = *this;
+    map.data = at(image * pixels());
+    return map;
+  }
   std::byte* at(std::int64_t pixel, int channel = 0) const { return data + pixel * pitch + channel * bytes_of(type); }
 };
 

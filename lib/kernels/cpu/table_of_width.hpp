@@ -3,6 +3,7 @@
 #include "kernels/cpu/conversions.hpp"
 #include "kernels/cpu/dot_products.hpp"
 #include "kernels/cpu/multiply.hpp"
+#include "kernels/cpu/outer_products.hpp"
 #include "kernels/cpu/winograd.hpp"
 
 namespace floret::kernels::cpu::HWY_NAMESPACE {
@@ -15,6 +16,8 @@ inline KernelTable table_of_width([[maybe_unused]] InstructionSet set) {
                     .finish = finish,
                     .transform_patch = transform_patch,
                     .transform_tiles = transform_tiles,
+                    .transform_tile_gradient = transform_tile_gradient,
+                    .add_outer_products = add_outer_products,
                     .read = read_pixels,
                     .write = write_pixels,
                     .convert_image = convert_image};

@@ -17,6 +17,10 @@ bool suits_winograd(const Conv& conv) {
          conv.inputs.size() == 1 && !conv.coarse;
 }
 
+Operands winograd_operands(const KernelTable& kernels, const Conv& conv) {
+  return conv.inputs[0].type == Storage::byte && kernels.has(Operands::int16) ? Operands::int16 : Operands::fp32;
+}
+
 double product_cost(const KernelTable& kernels, const Conv& conv, Operands operands, int taps, int rows) {
   const double weights = 1.0 * taps * conv.input_channels() * kernels.padded(conv.output.channels);
   return weights * (rows / kernels.speed(operands) + bytes_of(operands) * weight_byte_cost);
@@ -28,6 +32,13 @@ double winograd_cost(const KernelTable& kernels, const Conv& conv, Operands oper
          tiles * (patch_cost * conv.input_channels() + tile_cost * conv.output.channels);
 }
 
+bool prefers_winograd(const KernelTable& kernels, const Conv& conv) {
+  if (!suits_winograd(conv)) return false;
+  const Operands direct = operands_for(conv.inputs[0].type);
+  return winograd_cost(kernels, conv, winograd_operands(kernels, conv)) <
+         product_cost(kernels, conv, direct, 3 * 3, conv.output.pixels());
+}
+
 }  // namespace
 
 Operands operands_for(Storage type) {
@@ -36,13 +47,8 @@ Operands operands_for(Storage type) {
 }
 
 Layer make_conv(const KernelTable& kernels, const Conv& conv, WeightCache& cache) {
-  if (!suits_winograd(conv)) return make_direct_conv(kernels, conv, cache);
-  const Storage type = conv.inputs[0].type;
-  const Operands operands = type == Storage::byte && kernels.has(Operands::int16) ? Operands::int16 : Operands::fp32;
-  const double direct_cost = product_cost(kernels, conv, operands_for(type), 3 * 3, conv.output.pixels());
-  if (const char* w = getenv("DEV_WINO")) return *w == '1' ? make_winograd_conv(kernels, conv, cache, operands) : make_direct_conv(kernels, conv, cache);
-  return winograd_cost(kernels, conv, operands) < direct_cost ? make_winograd_conv(kernels, conv, cache, operands)
-                                                              : make_direct_conv(kernels, conv, cache);
+  if (!prefers_winograd(kernels, conv)) return make_direct_conv(kernels, conv, cache);
+  return make_winograd_conv(kernels, conv, cache, winograd_operands(kernels, conv));
 }
 
 }  // namespace floret::runtime::cpu

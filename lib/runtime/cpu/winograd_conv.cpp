@@ -3,15 +3,13 @@
 
 #include "core/simd.hpp"
 #include "runtime/cpu/conv.hpp"
+#include "runtime/cpu/winograd_tiles.hpp"
 
 namespace floret::runtime::cpu {
 namespace {
 
-using kernels::cpu::patch_positions;
-using kernels::cpu::patch_side;
 using kernels::cpu::row_multiple;
 using kernels::cpu::tile_pixels;
-using kernels::cpu::tile_side;
 
 /// A task takes a few tiles, so that their transforms stay in the first-level cache. Where the weights do not fit in the
 /// second, it takes more, and so fetches the weights less often.
@@ -19,27 +17,16 @@ constexpr int few_tiles = 10;
 constexpr int many_tiles = 30;
 constexpr std::int64_t cached_weight_bytes = 640 << 10;
 
-/// G of F(4×4, 3×3).
-constexpr std::array<std::array<float, 3>, patch_side> weight_transform{{{1 / 4.F, 0, 0},
-                                                                         {-1 / 6.F, -1 / 6.F, -1 / 6.F},
-                                                                         {-1 / 6.F, 1 / 6.F, -1 / 6.F},
-                                                                         {1 / 24.F, 1 / 12.F, 1 / 6.F},
-                                                                         {1 / 24.F, -1 / 12.F, 1 / 6.F},
-                                                                         {0, 0, 1}}};
-
 /// One output channel's G g Gᵀ, times `scale`, from [3, 3, channels] to [positions, channels].
 void transform_weights(const float* taps, int channels, float scale, float* result) {
   vectorised([&] {
     for (int position = 0; position < patch_positions; ++position) {
-      const auto& along_x = weight_transform[position / patch_side];
-      const auto& along_y = weight_transform[position % patch_side];
-      std::array<float, 9> shares{};
-      for (int tap = 0; tap < 9; ++tap) shares[tap] = scale * along_y[tap / 3] * along_x[tap % 3];
+      const std::array shares = tap_shares(position);
       FLORET_SIMD()
       for (int channel = 0; channel < channels; ++channel) {
         float sum = 0;
-        for (int tap = 0; tap < 9; ++tap) sum += shares[tap] * taps[tap * channels + channel];
-        result[position * channels + channel] = sum;
+        for (int tap = 0; tap < winograd_taps; ++tap) sum += shares[tap] * taps[tap * channels + channel];
+        result[position * channels + channel] = scale * sum;
       }
     }
   });
@@ -69,7 +56,7 @@ PackedWeights pack_for_winograd(const KernelTable& kernels, const Conv& conv, Op
   const float input_scale = input.type == Storage::byte ? input.quantisation.scale : 1;
   std::vector<float> steps(operands == Operands::int16 ? kernels.padded(outputs) * patch_positions : 0);
   const auto fill = [&](int channel, std::span<float> values) {
-    transform_weights(conv.weight.first.get() + std::int64_t{channel} * 9 * input.channels, input.channels, input_scale,
+    transform_weights(conv.weight.first.get() + std::int64_t{channel} * winograd_taps * input.channels, input.channels, input_scale,
                       values.data());
     if (steps.empty()) return;
     const int first = channel - channel % kernels.block_channels;
@@ -91,14 +78,13 @@ class WinogradConv {
       : kernels_(kernels),
         conv_(std::move(conv)),
         weights_(cache.find_or_pack(conv_.key + "/winograd", [&] { return pack_for_winograd(kernels, conv_, operands); })),
-        tiles_across_(divided_up(conv_.output.width, tile_side)),
-        tiles_(tiles_across_ * divided_up(conv_.output.height, tile_side)),
+        tiles_(conv_.output, conv_.images),
         run_bytes_(run_bytes(operands, conv_.input_channels())),
         position_bytes_(kernels.padded(conv_.input_channels()) * bytes_of(operands)),
         patch_bytes_(patch_positions * position_bytes_ + cache_line_bytes) {  // so that patches differ in cache set
     const bool are_cached = weights_->channel_bytes * conv_.output.channels <= cached_weight_bytes;
-    const int stretches = divided_up(tiles_, are_cached ? few_tiles : many_tiles);
-    task_tiles_ = rounded_up(divided_up(tiles_, stretches), row_multiple);
+    const int stretches = divided_up(tiles_.count(), are_cached ? few_tiles : many_tiles);
+    task_tiles_ = rounded_up(divided_up(tiles_.count(), stretches), row_multiple);
     conv_.weight = {};  // so that the plan's copy can be freed
   }
 
@@ -110,25 +96,26 @@ class WinogradConv {
   void operator()(Team& team) const {
     // Where there are too few stretches of tiles to share evenly, the output channels are shared too.
     constexpr int even_tasks_per_thread = 4;
-    const int stretches = divided_up(tiles_, task_tiles_);
+    const int stretches = divided_up(tiles_.count(), task_tiles_);
     const int blocks = divided_up(conv_.output.channels, kernels_.block_channels);
     const bool is_even = stretches % team.threads() == 0 || stretches >= even_tasks_per_thread * team.threads();
     const int group_channels = divided_up(blocks, is_even ? 1 : team.threads()) * kernels_.block_channels;
     team.run(stretches * divided_up(conv_.output.channels, group_channels), [&](int task, std::byte* scratch) {
       const int first_tile = task % stretches * task_tiles_;
       const int first_channel = task / stretches * group_channels;
-      run_tiles(first_tile, std::min(task_tiles_, tiles_ - first_tile), first_channel,
+      run_tiles(first_tile, std::min(task_tiles_, tiles_.count() - first_tile), first_channel,
                 std::min(first_channel + group_channels, conv_.output.channels), Scratch(scratch));
     });
   }
 
  private:
-  void list_pixels(int top, int left, int* pixels) const {
+  void list_pixels(TileGrid::Tile tile, int* pixels) const {
+    const auto [image, top, left] = tile;
     const int height = conv_.output.height;
     const int width = conv_.output.width;
     for (int y = 0; y < tile_side; ++y)
       for (int x = 0; x < tile_side; ++x)
-        pixels[y * tile_side + x] = top + y < height && left + x < width ? (top + y) * width + left + x : -1;
+        pixels[y * tile_side + x] = top + y < height && left + x < width ? (image * height + top + y) * width + left + x : -1;
   }
 
   void run_tiles(int first_tile, int count, int first_channel, int end_channel, Scratch scratch) const {
@@ -138,12 +125,12 @@ class WinogradConv {
     std::array<int, many_tiles * tile_pixels> pixels;
     runs.fill(patches);
     for (int i = 0; i < count; ++i) {
-      const int top = (first_tile + i) / tiles_across_ * tile_side;
-      const int left = (first_tile + i) % tiles_across_ * tile_side;
+      const TileGrid::Tile tile = tiles_[first_tile + i];
+      const MapView input = conv_.inputs[0].of_image(tile.image);
       std::byte* patch = patches + std::int64_t{i} * patch_bytes_;
-      kernels_.transform_patch({conv_.inputs.data(), top, left, patch, position_bytes_, weights_->operands});
+      kernels_.transform_patch({&input, tile.top, tile.left, patch, position_bytes_, weights_->operands});
       runs[i] = patch;
-      list_pixels(top, left, &pixels[i * tile_pixels]);
+      list_pixels(tile, &pixels[i * tile_pixels]);
     }
     for (int channel = first_channel; channel < end_channel; channel += kernels_.block_channels) {
       const int channels = kernels_.padded(std::min(kernels_.block_channels, end_channel - channel));
@@ -168,8 +155,7 @@ class WinogradConv {
   KernelTable kernels_;
   Conv conv_;
   std::shared_ptr<const PackedWeights> weights_;
-  int tiles_across_;
-  int tiles_;
+  TileGrid tiles_;
   int run_bytes_;
   int position_bytes_;
   int patch_bytes_;
