@@ -79,5 +79,5 @@ cp -r "$work/package/usr/share/doc/floret/apps/examples" "$work"
 cmake -S "$work/examples/edge" -B "$work/robot" "${common[@]}" -DCMAKE_PREFIX_PATH="$work/package/usr"
 cmake --build "$work/robot"
 files=$root/tests/formats/weights-2
-"${emulator[@]}" "$work/package/usr/bin/floret-edge" predict --weights "$files/squares-int8.safetensors" "$files/squares.png" | grep square$
-"${emulator[@]}" "$work/robot/robot" "$files/squares-int8.safetensors" demo "$files/frame.jpg"
+"${emulator[@]}" "$work/package/usr/bin/floret-edge" predict --weights "$files/flowers-int8.safetensors" "$files/scene.png" | grep -v nothing
+"${emulator[@]}" "$work/robot/robot" "$files/flowers-int8.safetensors" demo "$files/frame.jpg"

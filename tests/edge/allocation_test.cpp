@@ -23,7 +23,7 @@ void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(m
 namespace floret::test {
 
 TEST_CASE("running a network allocates nothing") {
-  for (const char* name : {"wed.safetensors", "cyolo.safetensors", "squares-int8.safetensors"}) {
+  for (const char* name : {"wed.safetensors", "cyolo.safetensors", "flowers-int8.safetensors"}) {
     auto weights = runtime::PlannedWeights::parse(read_file(source_file("tests/formats/weights-2") / name), name);
     const runtime::FittedImage image{cv::Mat(50, 64, CV_8UC3, cv::Scalar::all(90)), image::fit_letterbox({64, 50}, {64, 64}, true)};
     plan::infer_shapes(weights.model, 64, 64);

@@ -32,7 +32,11 @@ std::pair<double, double> distance_from(const Json& expected, const std::vector<
       return std::max({std::abs(box.x1 - corners[0]), std::abs(box.y1 - corners[1]), std::abs(box.x2 - corners[2]),
                        std::abs(box.y2 - corners[3])});
     };
-    const auto ratio = [&](const Detection& detection) { return std::abs(detection.score / truth["score"].get<double>() - 1); };
+    const auto ratio = [&](const Detection& detection) {
+      constexpr double printed_rounding = 5e-7;
+      const double score = truth["score"];
+      return std::max(std::abs(detection.score - score) - printed_rounding, 0.0) / score;
+    };
     const Detection& nearest = *std::ranges::min_element(found, {}, [&](const Detection& detection) { return shift(detection) + ratio(detection); });
     worst = {std::max<double>(worst.first, shift(nearest)), std::max(worst.second, ratio(nearest))};
   }

@@ -64,7 +64,7 @@ TEST_CASE("a plan whose indices, shapes or tensors do not fit is refused with th
 
 TEST_CASE("a plan with any one number changed is refused, or runs") {
   int accepted = 0;
-  for (const char* name : {"wed.safetensors", "cyolo.safetensors", "squares-int8.safetensors"}) {
+  for (const char* name : {"wed.safetensors", "cyolo.safetensors", "flowers-int8.safetensors"}) {
     StoredWeights stored(name);
     const Json flat = stored.plan.flatten();
     std::vector<std::string> places;
