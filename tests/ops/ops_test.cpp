@@ -1,7 +1,6 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "ops/channel_gate.hpp"
-#include "ops/cpu_conv.hpp"
 #include "ops/dysample.hpp"
 #include "ops/ema.hpp"
 #include "support/tensors.hpp"
@@ -39,16 +38,20 @@ Tensor sample_with_grid(const Tensor& x, const Tensor& offsets) {
 TEST_CASE("the CPU's convolution in training agrees with LibTorch in double, and so do its gradients") {
   const device::PathScope path(device::Path::tuned);
   const auto [images, inputs, outputs, height, width] =
-      GENERATE(table<int, int, int, int, int>({{1, 16, 16, 1, 1}, {3, 16, 48, 9, 22}, {2, 80, 32, 20, 20}}));
+      GENERATE(table<int, int, int, int, int>({{1, 16, 16, 2, 2}, {3, 16, 48, 9, 22}, {2, 80, 32, 20, 20}, {2, 3, 16, 12, 10}}));
+  const auto [kernel, stride] = GENERATE(table<int, int>({{3, 1}, {1, 1}, {3, 2}, {6, 2}}));
+  const plan::ConvGeometry geometry{stride, (kernel - 1) / 2};
+  CAPTURE(inputs, outputs, kernel, stride);
   at::manual_seed(inputs);
   const Tensor x = random_map(images, inputs + 3, height, width);
-  const Tensor weight = random_map(outputs, inputs, 3, 3);
-  const Tensor dy = random_map(images, outputs + 5, height, width).narrow(1, 2, outputs);
+  const Tensor weight = random_map(outputs, inputs, kernel, kernel);
+  const std::array shape = ops::conv_shape(x, weight, geometry);
+  const Tensor dy = random_map(images, outputs + 5, shape[2], shape[3]).narrow(1, 2, outputs);
   const auto run = [&](at::ScalarType type) {
     const std::vector leaves{leaf(x, type), leaf(weight, type)};
     const Tensor part = leaves[0].narrow(1, 3, inputs);
-    const Tensor y = type == at::kFloat ? ops::conv_on_cpu_kernels(part, leaves[1], {.padding = 1})
-                                        : at::conv2d(part, leaves[1], {}, 1, 1);
+    const Tensor y = type == at::kFloat ? ops::conv(part, leaves[1], {}, geometry)
+                                        : at::conv2d(part, leaves[1], {}, stride, geometry.padding);
     std::vector<Tensor> results = torch::autograd::grad({y}, leaves, {dy.to(type)});
     results.push_back(y);
     return results;

@@ -1,8 +1,7 @@
-#include "runtime/cpu/winograd_gradient.hpp"
-
 #include <algorithm>
 
 #include "core/simd.hpp"
+#include "runtime/cpu/weight_gradient.hpp"
 #include "runtime/cpu/winograd_tiles.hpp"
 
 namespace floret::runtime::cpu {
@@ -87,14 +86,13 @@ class WeightGradient {
 
 }  // namespace
 
-void winograd_weight_gradient(const KernelTable& kernels, const MapView& input, const MapView& output_gradient, int images,
-                              int threads, float* result) {
-  const int shares = std::min(threads, divided_up(TileGrid(input, images).count(), gradient_tiles));
-  const WeightGradient gradient(kernels, input, output_gradient, images, shares);
-  Team team(threads, gradient.scratch_bytes());
+void winograd_weight_gradient(const KernelTable& kernels, const WeightGradientJob& job) {
+  const int shares = std::min(job.threads, divided_up(TileGrid(job.input, job.images).count(), gradient_tiles));
+  const WeightGradient gradient(kernels, job.input, job.output_gradient, job.images, shares);
+  Team team(job.threads, gradient.scratch_bytes());
   team.run(shares, [&](int share, std::byte* scratch) { gradient.sum_share(share, Scratch(scratch)); });
-  team.run(output_gradient.channels,
-           [&](int output, std::byte* /*scratch*/) { vectorised([&] { gradient.write_channel(output, result); }); });
+  team.run(job.output_gradient.channels,
+           [&](int output, std::byte* /*scratch*/) { vectorised([&] { gradient.write_channel(output, job.result); }); });
 }
 
 }  // namespace floret::runtime::cpu
