@@ -3,6 +3,10 @@ add_library(floret_options INTERFACE)
 target_compile_options(floret_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-fno-math-errno;-fno-trapping-math>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${FLORET_WERROR}>>:-Werror>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 raises these about its own std::vector and std::string.
+  target_compile_options(floret_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-restrict>")
+endif()
 
 # floret_add_sources(TARGET FOLDER...): adds the sources in those folders of lib/.
 function(floret_add_sources target)
