@@ -81,9 +81,10 @@ TEST_CASE("Winograd's convolution is right for any size and type, on every instr
     Random random{seed};
     const Storage type = any_type(random, kernels);
     const cv::Size size{any_of(random, {1, 4, 9, 23}), any_of(random, {1, 3, 8, 30})};
-    RandomConv random_conv(random, 3, {.padding = 1});
+    const int stride = any_of(random, {1, 2});
+    RandomConv random_conv(random, 3, {stride, 1});
     Conv& conv = random_conv.conv;
-    conv.inputs = {random_conv.new_map(type, size, any_of(random, {3, 16, 40, 80}))};
+    conv.inputs = {random_conv.new_map(type, size * stride, any_of(random, {3, 16, 40, 80}))};
     random_conv.finish(type, size, any_of(random, {1, 16, 24, 70}));
     const bool in_int16 = type == Storage::byte && kernels.has(Operands::int16) && random.chance(0.7);
     const auto layer = make_winograd_conv(kernels, conv, random_conv.cache, in_int16 ? Operands::int16 : Operands::fp32);
@@ -99,9 +100,10 @@ TEST_CASE("sums of int16 and of bytes do not overflow at the extremes of their i
   if (!kernels.has(Operands::int8)) return;
   constexpr int channels = 256;
   constexpr int side = 8;
+  const int stride = GENERATE(1, 2);
   for (const int period : {1, 2, 3, 4}) {
     Random random{0};
-    RandomConv random_conv(random, 3, {.padding = 1});
+    RandomConv random_conv(random, 3, {stride, 1});
     Conv& conv = random_conv.conv;
     conv.inputs = {random_conv.new_map(Storage::byte, {side, side}, channels)};
     using Limits = std::numeric_limits<RandomMap::Byte>;
@@ -112,8 +114,8 @@ TEST_CASE("sums of int16 and of bytes do not overflow at the extremes of their i
     }
     conv.weight = plan::Array::of({1, 3, 3, channels}, std::vector(9 * channels, 1.F / channels));
     conv.bias = plan::Array::of({1}, {0});
-    conv.output = random_conv.new_map(Storage::fp32, {side, side}, 1);
-    CAPTURE(name_of(set), period);
+    conv.output = random_conv.new_map(Storage::fp32, {side / stride, side / stride}, 1);
+    CAPTURE(name_of(set), stride, period);
     CHECK(error_beyond_rounding(make_direct_conv(kernels, conv, random_conv.cache), conv, 1) < float_error);
     if (kernels.has(Operands::int16))
       CHECK(error_beyond_rounding(make_winograd_conv(kernels, conv, random_conv.cache, Operands::int16), conv, 1) < 0.05);

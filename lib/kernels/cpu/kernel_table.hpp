@@ -8,6 +8,7 @@
 
 #include "core/instruction_set.hpp"
 #include "kernels/cpu/map_view.hpp"
+#include "kernels/cpu/winograd_forms.hpp"
 
 namespace floret::kernels::cpu {
 
@@ -50,27 +51,24 @@ struct Finish {
   const int* coarse_pixels = nullptr;
 };
 
-/// Winograd's F(4×4, 3×3) makes a tile of 4×4 outputs from 6×6 inputs, with one product at each of 36 positions.
-inline constexpr int tile_side = 4;
-inline constexpr int patch_side = 6;
-inline constexpr int tile_pixels = tile_side * tile_side;
-inline constexpr int patch_positions = patch_side * patch_side;
-
 /// The transform of the patch round one tile. Bytes lose their zero but are not scaled.
 struct PatchTransform {
   const MapView* input;
-  int top;  ///< Of the tile
+  int top;  ///< Of the tile, in the output
   int left;
   std::byte* result;  ///< At each position, the channels in whole vectors
   int position_bytes;
   Operands operands;  ///< fp32, or int16 for an input of bytes
+  int stride = 1;
 };
 
-/// The transform from sums, [tiles][positions][channels], to pixels, [tiles][pixels][channels].
+/// The transform from sums to pixels, [tiles][pixels][channels].
 struct TileTransform {
-  const float* sums;
-  const float* scales;  ///< [positions][channels]; null unless the sums are integers
+  int stride;
+  const float* sums;    ///< For each group of positions, [stored_tiles][positions][channels]
+  const float* scales;  ///< [matrices][channels]; null unless the sums are integers
   int tiles;
+  int stored_tiles;
   int channels;
   float* result;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
-// The matrix product of a weight's gradient, in which the sum runs over pixels and not over channels.
+// For a weight's gradient: the matrix product whose sum runs over pixels, and Winograd's transform of the outputs'
+// gradient at stride 1.
 
 #include "kernels/cpu/vectors.hpp"
 
@@ -50,6 +51,51 @@ inline void add_outer_products(const OuterProducts& job) {
   int column = 0;
   for (; column + 2 * lanes <= job.column_count; column += 2 * lanes) add_outer_column<2>(job, column);
   if (column < job.column_count) add_outer_column<1>(job, column);
+}
+
+/// One side of the transpose of the output's transform, A y.
+HWY_INLINE void spread_gradient(const Floats (&y)[tile_side], Floats (&result)[UnitStrideForm::side]) {
+  const Floats even_at_1 = y[0] + y[2];
+  const Floats odd_at_1 = y[1] + y[3];
+  const Floats even_at_2 = hn::MulAdd(all(4), y[2], y[0]);
+  const Floats odd_at_2 = hn::MulAdd(all(4), y[3], y[1]);
+  result[0] = y[0];
+  result[1] = even_at_1 + odd_at_1;
+  result[2] = even_at_1 - odd_at_1;
+  result[3] = hn::MulAdd(all(2), odd_at_2, even_at_2);
+  result[4] = hn::NegMulAdd(all(2), odd_at_2, even_at_2);
+  result[5] = y[3];
+}
+
+inline void transform_tile_gradient(const PatchTransform& given) {
+  const PatchTransform job = given;
+  const MapView map = *job.input;
+  for (int channel = 0; channel < map.channels; channel += lanes) {
+    Floats across[UnitStrideForm::side][tile_side];  // by column, then row
+    for (int y = 0; y < tile_side; ++y) {
+      const std::int64_t first = std::int64_t{job.top + y} * map.width + job.left;
+      Floats values[tile_side];
+      Floats result[UnitStrideForm::side];
+      FLORET_UNROLLED
+      for (int x = 0; x < tile_side; ++x) {
+        const bool has_pixel = job.top + y < map.height && job.left + x < map.width;
+        values[x] = has_pixel ? load_stored<Storage::fp32>(map.data + (first + x) * map.pitch + channel * word_bytes) : all(0);
+      }
+      spread_gradient(values, result);
+      FLORET_UNROLLED
+      for (int x = 0; x < UnitStrideForm::side; ++x) across[x][y] = result[x];
+    }
+    std::byte* to = job.result + channel * word_bytes;
+    for (const auto& column : across) {
+      Floats result[UnitStrideForm::side];
+      spread_gradient(column, result);
+      FLORET_UNROLLED
+      for (const Floats& value : result) {
+        store_stored<Storage::fp32>(value, to);
+        to += job.position_bytes;
+      }
+    }
+  }
 }
 
 }  // namespace floret::kernels::cpu::HWY_NAMESPACE

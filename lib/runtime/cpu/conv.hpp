@@ -36,7 +36,7 @@ Layer make_direct_conv(const KernelTable& kernels, const Conv& conv, WeightCache
 Layer make_stem(const KernelTable& kernels, const Conv& conv, WeightCache& cache, Storage type,
                 const FittedImage* source);
 
-/// For a 3×3 convolution of one map at stride 1, multiplying in fp32 or, for a map of bytes, in int16.
+/// For a 3×3 convolution of one map at stride 1 or 2, multiplying in fp32 or, for a map of bytes, in int16.
 Layer make_winograd_conv(const KernelTable& kernels, const Conv& conv, WeightCache& cache, Operands operands);
 
 /// The way that is expected to be fastest.

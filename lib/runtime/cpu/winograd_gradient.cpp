@@ -7,6 +7,9 @@
 namespace floret::runtime::cpu {
 namespace {
 
+using kernels::cpu::UnitStrideForm;
+
+constexpr int patch_positions = positions_of<UnitStrideForm>;
 /// Tiles are transformed this many at a time, and then added to the sums at each position.
 constexpr int gradient_tiles = 32;
 
@@ -53,7 +56,7 @@ class WeightGradient {
       float* sums = sums_of(0, position) + output * inputs;
       for (int share = 1; share < shares_; ++share)
         std::transform(sums, sums + inputs, sums_of(share, position) + output * inputs, sums, std::plus{});
-      const std::array shares = tap_shares(position);
+      const std::array shares = tap_shares<UnitStrideForm>(position);
       for (int tap = 0; tap < winograd_taps; ++tap) {
         FLORET_SIMD()
         for (int c = 0; c < inputs; ++c) taps[tap * inputs + c] += shares[tap] * sums[c];
