@@ -66,7 +66,7 @@ fi
 
 cmake -S "$root" -B "$build" "${common[@]}" -DFLORET_NETWORKS=OFF -DCMAKE_UNITY_BUILD=ON -DCMAKE_INSTALL_PREFIX=/usr \
   -DCPACK_DEBIAN_PACKAGE_ARCHITECTURE="$architecture" "${options[@]}"
-cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target floret_edge_cli "${tests[@]}"
+cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target floret_edge_cli floret_report "${tests[@]}"
 for test in "${tests[@]}"; do
   echo "$test, as a Cortex-A72 and a Cortex-A76"
   printf '%s\n' cortex-a72 cortex-a76 | xargs -P 2 -I {} "${emulator[@]}" -cpu {} "$build/bin/$test"
