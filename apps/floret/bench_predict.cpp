@@ -2,8 +2,8 @@
 
 #include "apps/floret/commands.hpp"
 #include "apps/floret/network_options.hpp"
-#include "runtime/detector_settings.hpp"
 #include "runtime/detector/latency.hpp"
+#include "runtime/detector_settings.hpp"
 
 namespace floret::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include "apps/floret/commands.hpp"
 #include "apps/floret/network_options.hpp"
 #include "core/text.hpp"
-#include "runtime/detector_settings.hpp"
 #include "eval/grad_cam.hpp"
+#include "runtime/detector_settings.hpp"
 
 namespace floret::cli {
 namespace {

@@ -9,8 +9,8 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "device/cuda.hpp"
-#include "runtime/runtime_settings.hpp"
 #include "formats/tokens.hpp"
+#include "runtime/runtime_settings.hpp"
 #include "sweep/slurm.hpp"
 #include "sweep/sweep_plan.hpp"
 
@@ -69,9 +69,9 @@ int write_sbatch(const Arguments& arguments, const SweepOptions& options) {
       if (name != "slurm" && name != "json") command.insert(command.end(), {"--" + name, value});
   const fs::path script = options.folder / "sweep.sbatch";
   write_file(script, sweeps::sbatch_script(command, tasks, gpus));
-  print_result(arguments, {{"script", script.string()}, {"runs", runs}, {"tasks", tasks}},
-               fmt::format("{} runs in {} tasks are ready. Submit them with: sbatch {}\n", runs, tasks,
-                           shell_word(script)));
+  print_result(
+      arguments, {{"script", script.string()}, {"runs", runs}, {"tasks", tasks}},
+      fmt::format("{} runs in {} tasks are ready. Submit them with: sbatch {}\n", runs, tasks, shell_word(script)));
   return 0;
 }
 

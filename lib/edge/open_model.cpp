@@ -15,7 +15,8 @@ cpu::ExecutorOptions executor_options(const DetectorOptions& options) {
     reject("the {} path needs LibTorch, which floret::edge and floret-edge lack", options.path);
   const InstructionSet set = instruction_set();
   if (options.precision == "fp16" || (options.precision == "bf16" && !has_bf16(set)))
-    reject("the precision is {}, which floret's kernels for {} lack; use auto or fp32", options.precision, name_of(set));
+    reject("the precision is {}, which floret's kernels for {} lack; use auto or fp32", options.precision,
+           name_of(set));
   return {.set = set,
           .float_type = has_bf16(set) && options.precision != "fp32" ? cpu::Storage::bf16 : cpu::Storage::fp32,
           .threads = options.threads.value_or(cpu::default_threads())};
@@ -23,7 +24,8 @@ cpu::ExecutorOptions executor_options(const DetectorOptions& options) {
 
 class EdgeEngine : public Engine {
  public:
-  EdgeEngine(plan::Model model, cpu::ExecutorOptions options) : model_(std::move(model)), options_(std::move(options)) {}
+  EdgeEngine(plan::Model model, cpu::ExecutorOptions options)
+      : model_(std::move(model)), options_(std::move(options)) {}
 
   std::string describe() const override {
     return describe_cpu(options_.float_type == cpu::Storage::bf16 ? "bf16" : "fp32", "tuned", options_.threads) +
@@ -51,7 +53,8 @@ class EdgeEngine : public Engine {
 OpenedModel open_model(const fs::path& weights, const DetectorOptions& options) {
   cpu::ExecutorOptions chosen = executor_options(options);
   const std::string bytes = read_weights_file(weights);
-  PlannedWeights contents = with_origin(weights.string(), [&] { return PlannedWeights::parse(bytes, weights.string()); });
+  PlannedWeights contents =
+      with_origin(weights.string(), [&] { return PlannedWeights::parse(bytes, weights.string()); });
   if (options.precision == "auto") chosen.int8_ranges = cpu::usable_int8_ranges(contents.int8_ranges, chosen.set);
   return {std::make_unique<EdgeEngine>(std::move(contents.model), std::move(chosen)), contents.names,
           contents.input_size, contents.confidence, *contents.iou};

@@ -71,7 +71,8 @@ void quantise(std::span<float> weights, int outputs, Quantisation input, dnnl::p
   const std::size_t length = weights.size() / outputs;
   std::vector<float> steps(outputs);
   for (int channel = 0; channel < outputs; ++channel)
-    steps[channel] = input.scale * runtime::cpu::round_to_levels(weights.subspan(channel * length, length), largest_level);
+    steps[channel] =
+        input.scale * runtime::cpu::round_to_levels(weights.subspan(channel * length, length), largest_level);
   const memory::desc floats = as_vector(outputs, memory::data_type::f32);
   attributes.set_scales_mask(DNNL_ARG_WEIGHTS, 1);
   arguments[DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS] = reordered(steps.data(), floats, floats);
@@ -97,17 +98,20 @@ runtime::cpu::Layer make_onednn_conv(const plan::Node& conv, std::span<const Map
   const memory::desc bias = as_vector(output.channels, memory::data_type::f32);
   const memory::dims padding(2, conv.geometry.padding);
   const dnnl::convolution_forward::primitive_desc description(
-      the_engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, as_image(input), any_weights,
-      bias, as_image(output), memory::dims(2, conv.geometry.stride), padding, padding, attributes);
+      the_engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, as_image(input),
+      any_weights, bias, as_image(output), memory::dims(2, conv.geometry.stride), padding, padding, attributes);
   arguments[DNNL_ARG_WEIGHTS] =
       reordered(weights.data(), {shape, memory::data_type::f32, DnnlLayout::ohwi}, description.weights_desc());
   arguments[DNNL_ARG_BIAS] = reordered(conv.bias.first.get(), bias, bias);
   arguments[DNNL_ARG_SCRATCHPAD] = memory(description.scratchpad_desc(), the_engine());
-  const auto bind = [&](int slot, const MapView& map) { arguments[slot] = memory(as_image(map), the_engine(), map.data); };
+  const auto bind = [&](int slot, const MapView& map) {
+    arguments[slot] = memory(as_image(map), the_engine(), map.data);
+  };
   bind(DNNL_ARG_SRC, input);
   bind(DNNL_ARG_DST, output);
   for (int i = 0; i < steps.len(); ++i)
-    if (steps.kind(i) == dnnl::primitive::kind::binary) bind(DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_1, maps[1]);
+    if (steps.kind(i) == dnnl::primitive::kind::binary)
+      bind(DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_1, maps[1]);
   return {[primitive = dnnl::primitive(description), arguments = std::move(arguments),
            stream = dnnl::stream(the_engine())](runtime::cpu::Team& /*team*/) mutable {
     primitive.execute(stream, arguments);
@@ -119,7 +123,9 @@ runtime::cpu::Layer make_onednn_conv(const plan::Node& conv, std::span<const Map
 
 runtime::cpu::MakeLayer conv_through_onednn(const plan::Node& conv) {
   constexpr int matrix_side = 16;  // which is also a whole vector, so that such maps have no padding
-  const auto fills_matrices = [](std::int64_t channels) { return channels > matrix_side && channels % matrix_side == 0; };
+  const auto fills_matrices = [](std::int64_t channels) {
+    return channels > matrix_side && channels % matrix_side == 0;
+  };
   if (!conv.geometry.is_dense() || !fills_matrices(conv.weight.shape[0]) || !fills_matrices(conv.weight.shape[3]))
     return nullptr;
   return [conv](std::span<const MapView> maps) { return make_onednn_conv(conv, maps); };

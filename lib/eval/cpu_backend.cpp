@@ -14,7 +14,8 @@ namespace cpu = runtime::cpu;
 /// [1, channels, height, width], sharing the memory of a map of floats.
 Tensor map_as_tensor(const cpu::MapView& map) {
   const std::int64_t pitch = map.pitch / bytes_of(map.type);
-  return at::from_blob(map.data, {1, map.channels, map.height, map.width}, {map.pixels() * pitch, 1, map.width * pitch, pitch},
+  return at::from_blob(map.data, {1, map.channels, map.height, map.width},
+                       {map.pixels() * pitch, 1, map.width * pitch, pitch},
                        map.type == cpu::Storage::bf16 ? at::kBFloat16 : at::kFloat);
 }
 
@@ -36,10 +37,11 @@ bool has_cpu_backend(const device::Runtime& runtime) {
 std::unique_ptr<Backend> make_cpu_backend(ops::RecordedPlan plan, const nn::Head& head, at::ScalarType type,
                                           const nn::ActivationRanges& int8_ranges, cpu::WeightCache& cache) {
   const std::vector<ops::LibTorchCall> calls = std::move(plan.calls);
-  cpu::ExecutorOptions options{.float_type = type == at::kBFloat16 ? cpu::Storage::bf16 : cpu::Storage::fp32,
-                               .threads = at::get_num_threads(),
-                               .int8_ranges = int8_ranges,
-                               .foreign_block = [&](const plan::Node& node) { return through_libtorch(calls[node.call]); }};
+  cpu::ExecutorOptions options{
+      .float_type = type == at::kBFloat16 ? cpu::Storage::bf16 : cpu::Storage::fp32,
+      .threads = at::get_num_threads(),
+      .int8_ranges = int8_ranges,
+      .foreign_block = [&](const plan::Node& node) { return through_libtorch(calls[node.call]); }};
   if constexpr (has_onednn) {
     if (options.set == InstructionSet::avx512_amx && type == at::kBFloat16) options.other_conv = conv_through_onednn;
   }

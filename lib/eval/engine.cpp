@@ -88,7 +88,8 @@ void Engine::end_trial(const FittedImage& image) {
   runtime_ = runtime_.eager();
 }
 
-std::vector<std::vector<Detection>> Engine::detect(std::span<const FittedImage> images, const runtime::NmsOptions& nms) {
+std::vector<std::vector<Detection>> Engine::detect(std::span<const FittedImage> images,
+                                                   const runtime::NmsOptions& nms) {
   if (runtime_.on_trial) end_trial(images[0]);
   const InferenceScope scope(runtime_, lease_);
   return backend_for(images[0].fit.input).detect(images, nms);

@@ -1,12 +1,12 @@
 #include <floret/export.hpp>
 
 #include "core/error.hpp"
-#include "runtime/runtime_settings.hpp"
 #include "eval/model_classes.hpp"
 #include "eval/validator.hpp"
 #include "export/calibration.hpp"
 #include "export/onnx/writer.hpp"
 #include "image/letterbox.hpp"
+#include "runtime/runtime_settings.hpp"
 
 namespace floret {
 namespace {

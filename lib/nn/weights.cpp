@@ -41,7 +41,8 @@ TensorMap in_int8(TensorMap tensors) {
   for (auto& [name, tensor] : tensors) {
     if (tensor.dim() != 4 || tensor.numel() < least_rounded_values || !name.ends_with(".conv.weight")) continue;
     const Tensor weight = tensor.detach().cpu().to(at::kFloat);
-    const Tensor steps = weight.abs().amax({1, 2, 3}, true).clamp_min(least_weight) / std::numeric_limits<std::int8_t>::max();
+    const Tensor steps =
+        weight.abs().amax({1, 2, 3}, true).clamp_min(least_weight) / std::numeric_limits<std::int8_t>::max();
     tensor = (weight / steps).round().to(at::kChar);
     steps_by_name[name + plan::steps_suffix] = steps.flatten();
   }
@@ -82,7 +83,8 @@ std::string Weights::serialised(Network& spare) const {
   TensorFile contents{{{"description", to_text(description_of(copy).values())}},
                       int8_ranges.empty() ? tensors : in_int8(tensors)};
   contents.set_format("weights", runtime::weights_version);
-  with_origin("the weights do not fit their network", [&] { copy_exactly(network_tensors(contents.tensors), spare.state()); });
+  with_origin("the weights do not fit their network",
+              [&] { copy_exactly(network_tensors(contents.tensors), spare.state()); });
   spare.eval();
   store_plan(spare, input_size, contents);
   return contents.serialised();

@@ -23,17 +23,23 @@ enum class ConvKernels { none, winograd, pointwise, weight_gradient };
 ConvKernels kernels_for(const Tensor& weight, const plan::ConvGeometry& geometry) {
   const int lanes = cpu_kernels().lanes;
   if (!geometry.is_dense() || weight.size(0) % lanes != 0) return ConvKernels::none;
-  const bool keeps_size = geometry.stride == 1 && weight.size(2) == 2 * geometry.padding + 1 && weight.size(1) % lanes == 0;
+  const bool keeps_size =
+      geometry.stride == 1 && weight.size(2) == 2 * geometry.padding + 1 && weight.size(1) % lanes == 0;
   if (keeps_size && weight.size(2) == 3) return ConvKernels::winograd;
   // The others save no arithmetic, and are known to win only against oneDNN's kernels for AVX2.
-  if (instruction_set() != InstructionSet::avx2 && instruction_set() != InstructionSet::avx_vnni) return ConvKernels::none;
+  if (instruction_set() != InstructionSet::avx2 && instruction_set() != InstructionSet::avx_vnni)
+    return ConvKernels::none;
   return keeps_size && weight.size(2) == 1 ? ConvKernels::pointwise : ConvKernels::weight_gradient;
 }
 
 /// The first image of a map that has a pixel pitch.
 cpu::MapView first_image_of(const Tensor& map) {
   const kernels::Map<float> pixels = map_of<float>(map);
-  return {reinterpret_cast<std::byte*>(pixels.data), cpu::Storage::fp32, int(map.size(2)), int(map.size(3)), int(map.size(1)),
+  return {reinterpret_cast<std::byte*>(pixels.data),
+          cpu::Storage::fp32,
+          int(map.size(2)),
+          int(map.size(3)),
+          int(map.size(1)),
           int(pixels.pitch * sizeof(float))};
 }
 
@@ -78,15 +84,22 @@ struct CpuConvolution : torch::autograd::Function<CpuConvolution> {
 
     std::vector<Tensor> gradients(4);
     if (context->needs_input_grad(0) && kind == ConvKernels::weight_gradient)
-      gradients[0] = std::get<0>(at::convolution_backward(dy, x, weight, std::nullopt, {stride, stride}, {padding, padding}, {1, 1},
+      gradients[0] = std::get<0>(at::convolution_backward(dy, x, weight, std::nullopt, {stride, stride},
+                                                          {padding, padding}, {1, 1},
                                                           /*transposed=*/false, {0, 0}, 1, {true, false, false}));
     else if (context->needs_input_grad(0))
       gradients[0] = conv_keeping_size(dy, weight.transpose(0, 1).flip({2, 3}));
     if (context->needs_input_grad(1)) {
       gradients[1] = empty_map_like(weight);
-      const auto sum_gradient = kind == ConvKernels::winograd ? cpu::winograd_weight_gradient : cpu::direct_weight_gradient;
-      sum_gradient(cpu_kernels(), {first_image_of(x), first_image_of(dy), int(x.size(0)), int(weight.size(2)), {stride, padding},
-                                   at::get_num_threads(), elements<float>(gradients[1])});
+      const auto sum_gradient =
+          kind == ConvKernels::winograd ? cpu::winograd_weight_gradient : cpu::direct_weight_gradient;
+      sum_gradient(cpu_kernels(), {first_image_of(x),
+                                   first_image_of(dy),
+                                   int(x.size(0)),
+                                   int(weight.size(2)),
+                                   {stride, padding},
+                                   at::get_num_threads(),
+                                   elements<float>(gradients[1])});
     }
     return gradients;
   }

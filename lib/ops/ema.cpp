@@ -20,7 +20,8 @@ Tensor ema_plain(const Tensor& x, const Tensor& local, const EmaWeights& weights
   };
   const Tensor gated = x * gate(3) * gate(2);
   const Tensor centred = gated - ops::mean(gated, {2, 3});
-  const Tensor norm_scale = weights.norm_weight * (by_group(ops::mean(centred * centred, {2, 3})) + plan::ema_eps).rsqrt();
+  const Tensor norm_scale =
+      weights.norm_weight * (by_group(ops::mean(centred * centred, {2, 3})) + plan::ema_eps).rsqrt();
 
   // Each branch is weighted by the softmax of the other's spatial means; a normalised map's mean is its bias.
   const Tensor local_share = weights.norm_bias.softmax(0);

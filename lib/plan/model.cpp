@@ -44,7 +44,8 @@ MapShape conv_result(const Node& node, const std::vector<MapShape>& inputs) {
   const std::int64_t outputs = side_of({node.weight}, 0, 0);
   const std::int64_t kernel = side_of({node.weight}, 0, 1);
   demand(outputs > 0 && kernel > 0 && kernel <= widest_kernel, "its weight is not that of a convolution");
-  demand(groups > 0 && inputs[0].channels % groups == 0 && outputs % groups == 0, "its groups do not divide its channels");
+  demand(groups > 0 && inputs[0].channels % groups == 0 && outputs % groups == 0,
+         "its groups do not divide its channels");
   demand_shapes({node.weight}, {{outputs, kernel, kernel, inputs[0].channels / groups}});
   if (node.bias) demand_shapes({node.bias}, {{outputs}});
   demand(stride > 0 && stride <= coarsest_stride && coarsest_stride % stride == 0, "its stride is not a power of two");
@@ -67,7 +68,8 @@ void check_block(const Node& node, std::int64_t channels) {
   }
   const std::int64_t kernel = side_of(parameters, 4, 1);
   demand(kernel % 2 == 1 && kernel <= widest_kernel, "its spatial kernel is not of an odd size");
-  demand_shapes(parameters, {{width, channels}, {width}, {channels, width}, {channels}, {1, kernel, kernel, 2}, {1}, {1}});
+  demand_shapes(parameters,
+                {{width, channels}, {width}, {channels, width}, {channels}, {1, kernel, kernel, 2}, {1}, {1}});
 }
 
 MapShape result_of(const Node& node, const std::vector<MapShape>& inputs, std::int64_t stated_channels) {
@@ -90,7 +92,8 @@ MapShape result_of(const Node& node, const std::vector<MapShape>& inputs, std::i
       }
       return result;
     case Op::slice:
-      demand(node.first_channel >= 0 && stated_channels <= result.channels - node.first_channel, "it takes channels that its input lacks");
+      demand(node.first_channel >= 0 && stated_channels <= result.channels - node.first_channel,
+             "it takes channels that its input lacks");
       return {stated_channels, result.stride};
     case Op::max_pool:
       demand(node.radius >= 0 && node.radius <= widest_kernel, "its radius is out of range");
@@ -112,10 +115,12 @@ void check_head(const Model& model, const std::vector<MapShape>& shapes) {
   const int levels = model.levels();
   demand(levels > 0 && levels <= most_levels, "it has the wrong number of maps");
   demand(head.row_length > head.first_class && head.row_length <= most_channels, "it has no classes");
-  demand(head.gate_begin >= 0 && head.gate_begin < head.gate_end && head.gate_end <= head.row_length, "its gate is out of range");
+  demand(head.gate_begin >= 0 && head.gate_begin < head.gate_end && head.gate_end <= head.row_length,
+         "its gate is out of range");
   if (head.has_box_maps()) {
     demand(std::ssize(model.plan.outputs) == 2 * levels, "it has the wrong number of maps");
-    demand(head.box_channels % 4 == 0 && head.predictions_per_cell == 1 && head.first_class == 0 && model.anchor_sizes.empty(),
+    demand(head.box_channels % 4 == 0 && head.predictions_per_cell == 1 && head.first_class == 0 &&
+               model.anchor_sizes.empty(),
            "its rows are of an unknown kind");
   } else {
     demand(head.predictions_per_cell == anchors_a_cell && head.first_class == objectness_column + 1 &&

@@ -22,9 +22,9 @@ struct Model {
   int score_map(int level) const { return plan.outputs[plan.outputs.size() - levels() + level]; }
 };
 
-/// Gives every value its shape for an input of that size, whose sides are multiples of 32. Of the shapes that the values
-/// have, only the slices' channels are read. Throws InputError unless every node and the head fit their inputs, so an
-/// executor can trust a model that has passed. Its indices must be in order already, and it has no foreign block.
+/// Gives every value its shape for an input of that size, whose sides are multiples of 32. Of the shapes that the
+/// values have, only the slices' channels are read. Throws InputError unless every node and the head fit their inputs,
+/// so an executor can trust a model that has passed. Its indices must be in order already, and it has no foreign block.
 void infer_shapes(Model& model, int width, int height);
 
 }  // namespace floret::plan

@@ -48,11 +48,12 @@ enum class Op {
 /// What a `module` is, for an executor that has its own kernels for it.
 enum class Block {
   foreign,  ///< A program's own
-  /// Its parameters, for one group of q channels, are the 1×1 convolution's weight and bias, the normalisation's, and the
-  /// 3×3 convolution's. While it has a second input, that is the result of the last, whose parameters are then missing.
+  /// Its parameters, for one group of q channels, are the 1×1 convolution's weight and bias, the normalisation's, and
+  /// the 3×3 convolution's. While it has a second input, that is the result of the last, whose parameters are then
+  /// missing.
   ema,
-  /// Its parameters are the weight and bias of each of the two linear layers, then the weight of the spatial convolution,
-  /// and the scale and shift of its normalisation.
+  /// Its parameters are the weight and bias of each of the two linear layers, then the weight of the spatial
+  /// convolution, and the scale and shift of its normalisation.
   cbam
 };
 

@@ -34,19 +34,17 @@ constexpr int smallest_input_side = 32;
 /// The whole numbers of a node, or of a head, by their keys. One that has its default value is not written.
 template <class SomeNode>
 auto numbers_of_node(SomeNode& node) {
-  return std::array{std::pair{"stride", &node.geometry.stride},     std::pair{"padding", &node.geometry.padding},
-                    std::pair{"dilation", &node.geometry.dilation}, std::pair{"groups", &node.geometry.groups},
+  return std::array{std::pair{"stride", &node.geometry.stride},      std::pair{"padding", &node.geometry.padding},
+                    std::pair{"dilation", &node.geometry.dilation},  std::pair{"groups", &node.geometry.groups},
                     std::pair{"first_channel", &node.first_channel}, std::pair{"radius", &node.radius}};
 }
 
 template <class SomeHead>
 auto numbers_of_head(SomeHead& head) {
-  return std::array{std::pair{"box_channels", &head.box_channels},
-                    std::pair{"predictions_per_cell", &head.predictions_per_cell},
-                    std::pair{"row_length", &head.row_length},
-                    std::pair{"first_class", &head.first_class},
-                    std::pair{"gate_begin", &head.gate_begin},
-                    std::pair{"gate_end", &head.gate_end}};
+  return std::array{
+      std::pair{"box_channels", &head.box_channels}, std::pair{"predictions_per_cell", &head.predictions_per_cell},
+      std::pair{"row_length", &head.row_length},     std::pair{"first_class", &head.first_class},
+      std::pair{"gate_begin", &head.gate_begin},     std::pair{"gate_end", &head.gate_end}};
 }
 
 template <class Numbers>
@@ -70,7 +68,8 @@ void read_numbers(const Json& fields, const Numbers& numbers) {
 std::vector<int> read_indices(const Json& list, std::size_t values) {
   if (!list.is_array() || list.size() > limits::plan_nodes) reject("a list of maps is malformed");
   std::vector<int> indices;
-  for (const Json& index : list) indices.push_back(number_below(index, static_cast<std::int64_t>(values), "a map's number"));
+  for (const Json& index : list)
+    indices.push_back(number_below(index, static_cast<std::int64_t>(values), "a map's number"));
   return indices;
 }
 
@@ -82,7 +81,8 @@ class PlanReader {
 
   Model read(const Json& stored) && {
     const Json& nodes = stored.at("nodes");
-    if (nodes.size() > limits::plan_nodes) reject("it has {} nodes, and the limit is {}", nodes.size(), limits::plan_nodes);
+    if (nodes.size() > limits::plan_nodes)
+      reject("it has {} nodes, and the limit is {}", nodes.size(), limits::plan_nodes);
     for (const Json& fields : nodes)
       with_origin(fmt::format("node {}", model_.plan.values.size()), [&] { read_node(fields); });
     model_.plan.outputs = read_indices(stored.at("outputs"), model_.plan.values.size());
@@ -99,9 +99,11 @@ class PlanReader {
     Plan& plan = model_.plan;
     const auto op = fields.at("op").get<std::string>();
     const auto* kind = std::ranges::find(node_kinds, op, &NodeKind::name);
-    if (kind == node_kinds.end()) reject("'{}' is not an operation that this floret knows; update floret", printable(op));
+    if (kind == node_kinds.end())
+      reject("'{}' is not an operation that this floret knows; update floret", printable(op));
     const std::string activation_name = fields.value("activation", "none");
-    const auto* activation = std::ranges::find(activation_names, activation_name, [](const auto& pair) { return pair.first; });
+    const auto* activation =
+        std::ranges::find(activation_names, activation_name, [](const auto& pair) { return pair.first; });
     if (activation == activation_names.end()) reject("'{}' is not an activation", printable(activation_name));
 
     Node node{.op = kind->op,
@@ -113,7 +115,8 @@ class PlanReader {
     if (fields.contains("weight")) node.weight = array_named(fields["weight"]);
     if (fields.contains("bias")) node.bias = array_named(fields["bias"]);
     for (const Json& name : fields.value("parameters", Json::array())) node.parameters.push_back(array_named(name));
-    const int channels = node.op == Op::slice ? number_below(fields.at("channels"), std::numeric_limits<int>::max(), "channels") : 0;
+    const int channels =
+        node.op == Op::slice ? number_below(fields.at("channels"), std::numeric_limits<int>::max(), "channels") : 0;
     plan.values.push_back({{1, channels}, fields.at("name").get<std::string>()});
     plan.nodes.push_back(std::move(node));
   }

@@ -44,7 +44,8 @@ Array read_entry(const formats::Safetensors& file, const std::string& name) {
   if (entry.bytes.empty()) reject("the tensor {} is empty", printable(name));
   const std::vector<std::int64_t>& shape = entry.shape;
   if (shape.size() != 4) return Array::of(shape, readers.at(entry.type)(entry, 1, 1));
-  return Array::of({shape[0], shape[2], shape[3], shape[1]}, readers.at(entry.type)(entry, shape[1], shape[2] * shape[3]));
+  return Array::of({shape[0], shape[2], shape[3], shape[1]},
+                   readers.at(entry.type)(entry, shape[1], shape[2] * shape[3]));
 }
 
 }  // namespace

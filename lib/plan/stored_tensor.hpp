@@ -5,8 +5,8 @@
 
 namespace floret::plan {
 
-/// A tensor of a weights file, in fp32 whatever it is stored in, and channels-last if it has four axes. Throws InputError
-/// if it is missing, or has a value that is not finite.
+/// A tensor of a weights file, in fp32 whatever it is stored in, and channels-last if it has four axes. Throws
+/// InputError if it is missing, or has a value that is not finite.
 Array read_array(const formats::Safetensors& file, const std::string& name);
 
 }  // namespace floret::plan

@@ -19,8 +19,7 @@ class Backend {
   virtual ~Backend() = default;
 
   /// Each image's boxes, in pixels of the input.
-  virtual std::vector<std::vector<Detection>> detect(std::span<const FittedImage> images,
-                                                     const NmsOptions& nms) = 0;
+  virtual std::vector<std::vector<Detection>> detect(std::span<const FittedImage> images, const NmsOptions& nms) = 0;
 };
 
 }  // namespace floret::runtime

@@ -1,7 +1,7 @@
 #include "runtime/detector_settings.hpp"
 
-#include "runtime/runtime_settings.hpp"
 #include "image/letterbox.hpp"
+#include "runtime/runtime_settings.hpp"
 
 namespace floret::runtime {
 

@@ -4,7 +4,8 @@
 
 namespace floret::runtime {
 
-std::vector<std::vector<Detection>> Engine::predict(std::span<const FittedImage> images, const NmsOptions& nms, bool clip) {
+std::vector<std::vector<Detection>> Engine::predict(std::span<const FittedImage> images, const NmsOptions& nms,
+                                                    bool clip) {
   std::vector<std::vector<Detection>> results = detect(images, nms);
   for (std::size_t i = 0; i < images.size(); ++i) {
     const image::Letterbox& fit = images[i].fit;

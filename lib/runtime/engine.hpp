@@ -14,7 +14,8 @@ class Engine {
   virtual ~Engine() = default;
 
   /// The images share one input size. Boxes are in source pixels, and clipped to the image if `clip`.
-  std::vector<std::vector<Detection>> predict(std::span<const FittedImage> images, const NmsOptions& nms, bool clip = true);
+  std::vector<std::vector<Detection>> predict(std::span<const FittedImage> images, const NmsOptions& nms,
+                                              bool clip = true);
 
   /// Such as "cpu, fp32, tuned path, 2 threads, avx2".
   virtual std::string describe() const = 0;

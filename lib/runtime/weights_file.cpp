@@ -44,13 +44,18 @@ bool is_checkpoint(std::string_view bytes) {
 }
 
 Setting class_names_setting(std::vector<std::string>& names) {
-  return {"names", "", "a list of class names", [&] { return Json(names); }, is_name_list,
+  return {"names",
+          "",
+          "a list of class names",
+          [&] { return Json(names); },
+          is_name_list,
           [&](const Json& value) { value.get_to(names); }};
 }
 
 Setting int8_ranges_setting(plan::ActivationRanges& ranges) {
-  return {"int8_ranges", "", "a map of [low, high]", [&] { return Json(ranges); }, is_range_map,
-          [&](const Json& value) { value.get_to(ranges); }};
+  return {"int8_ranges",          "",
+          "a map of [low, high]", [&] { return Json(ranges); },
+          is_range_map,           [&](const Json& value) { value.get_to(ranges); }};
 }
 
 }  // namespace floret::runtime

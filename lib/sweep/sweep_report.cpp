@@ -3,8 +3,8 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "device/runtime.hpp"
-#include "runtime/detector/latency.hpp"
 #include "report/comparison_formats.hpp"
+#include "runtime/detector/latency.hpp"
 #include "sweep/sweep_folder.hpp"
 
 namespace floret::sweeps {

@@ -63,7 +63,7 @@ class RunFolder {
   fs::path folder_;
   FileLock lock_;
   std::shared_ptr<nn::Network> spare_network_;  ///< On which the plan of each weights file is recorded
-  std::future<void> writing_;  ///< Last, so that it ends before the lock does
+  std::future<void> writing_;                   ///< Last, so that it ends before the lock does
 };
 
 }  // namespace floret::training

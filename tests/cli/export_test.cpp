@@ -24,8 +24,8 @@ Outcome run_export(const fs::path& weights, const std::string& format, const fs:
 
 /// The strongest of all predictions in an image of 96 px.
 Json strongest_predictions(const fs::path& weights, const fs::path& image, const char* program = FLORET_PROGRAM) {
-  return run_program({program, "predict", "--weights", weights, image, "--imgsz", "96", "--conf", "0", "--precision", "fp32",
-                     "--set", "predict.max_detections=20", "--json"})
+  return run_program({program, "predict", "--weights", weights, image, "--imgsz", "96", "--conf", "0", "--precision",
+                      "fp32", "--set", "predict.max_detections=20", "--json"})
       .json()
       .at("detections");
 }

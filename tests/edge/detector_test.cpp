@@ -37,7 +37,8 @@ std::pair<double, double> distance_from(const Json& expected, const std::vector<
       const double score = truth["score"];
       return std::max(std::abs(detection.score - score) - printed_rounding, 0.0) / score;
     };
-    const Detection& nearest = *std::ranges::min_element(found, {}, [&](const Detection& detection) { return shift(detection) + ratio(detection); });
+    const Detection& nearest = *std::ranges::min_element(
+        found, {}, [&](const Detection& detection) { return shift(detection) + ratio(detection); });
     worst = {std::max<double>(worst.first, shift(nearest)), std::max(worst.second, ratio(nearest))};
   }
   return worst;
@@ -53,15 +54,20 @@ TEST_CASE("weights of format version 2 give LibTorch's boxes without it, at any 
     const cv::Mat image = image::read_image(version_2(one["image"]));
     std::vector<std::vector<Detection>> results;
     for (const int threads : {1, 3}) {
-      const Detector detector(version_2(one["weights"]), {.precision = "fp32", .confidence = one["confidence"], .iou = 1,
-                                                          .input_size = {{one["imgsz"], one["imgsz"]}}, .threads = threads});
+      const Detector detector(version_2(one["weights"]), {.precision = "fp32",
+                                                          .confidence = one["confidence"],
+                                                          .iou = 1,
+                                                          .input_size = {{one["imgsz"], one["imgsz"]}},
+                                                          .threads = threads});
       results.push_back(detector.detect(image));
     }
     REQUIRE(results[0].size() == one["detections"].size());
     const auto [pixels, score] = distance_from(one["detections"], results[0]);
     CHECK(pixels < 0.01);
     CHECK(score < 1e-4);
-    const auto is_same = [](const Detection& a, const Detection& b) { return a.score == b.score && a.box.x1 == b.box.x1 && a.box.y2 == b.box.y2; };
+    const auto is_same = [](const Detection& a, const Detection& b) {
+      return a.score == b.score && a.box.x1 == b.box.x1 && a.box.y2 == b.box.y2;
+    };
     CHECK(std::ranges::equal(results[0], results[1], is_same));
   }
 }
@@ -74,8 +80,9 @@ TEST_CASE("every instruction set finds those boxes in its fastest type") {
     const cv::Mat picture = image::read_image(version_2(one["image"]));
     const runtime::FittedImage image{picture, image::fit_letterbox(picture.size(), {one["imgsz"], one["imgsz"]}, true)};
     plan::infer_shapes(weights.model, image.fit.input.width, image.fit.input.height);
-    const runtime::cpu::ExecutorOptions options{set, has_bf16(set) ? runtime::cpu::Storage::bf16 : runtime::cpu::Storage::fp32, 2,
-                                                runtime::cpu::usable_int8_ranges(weights.int8_ranges, set)};
+    const runtime::cpu::ExecutorOptions options{
+        set, has_bf16(set) ? runtime::cpu::Storage::bf16 : runtime::cpu::Storage::fp32, 2,
+        runtime::cpu::usable_int8_ranges(weights.int8_ranges, set)};
     runtime::cpu::WeightCache cache;
     auto found = make_executor(weights.model, options, cache)->detect({&image, 1}, {.confidence = 0, .iou = 1}).front();
     for (Detection& detection : found)
@@ -88,10 +95,11 @@ TEST_CASE("every instruction set finds those boxes in its fastest type") {
 }
 
 TEST_CASE("the detector names its instruction set, and says how to convert a file that has no plan") {
-  CHECK_THAT(Detector(version_2("wed.safetensors")).runtime(), ContainsSubstring(std::string(name_of(instruction_set()))));
+  CHECK_THAT(Detector(version_2("wed.safetensors")).runtime(),
+             ContainsSubstring(std::string(name_of(instruction_set()))));
   for (const char* file : {"tests/formats/version-1/run/last.safetensors", "tests/golden/tiny_v8_last.pt"})
-    CHECK_THROWS_WITH(Detector(source_file(file)),
-                      ContainsSubstring("floret export --weights ") && ContainsSubstring(std::string(file) + " --format safetensors"));
+    CHECK_THROWS_WITH(Detector(source_file(file)), ContainsSubstring("floret export --weights ") &&
+                                                       ContainsSubstring(std::string(file) + " --format safetensors"));
 }
 
 TEST_CASE("options that need LibTorch are refused") {

@@ -77,7 +77,8 @@ TEST_CASE("a plan with any one number changed is refused, or runs") {
       CAPTURE(name, place, value);
       try {
         runtime::PlannedWeights weights = stored.parse_with(place, value);
-        const runtime::FittedImage image{cv::Mat(32, 32, CV_8UC3, cv::Scalar::all(90)), image::fit_letterbox({32, 32}, {32, 32}, true)};
+        const runtime::FittedImage image{cv::Mat(32, 32, CV_8UC3, cv::Scalar::all(90)),
+                                         image::fit_letterbox({32, 32}, {32, 32}, true)};
         runtime::cpu::WeightCache cache;
         const auto executor = runtime::cpu::make_executor(weights.model, {}, cache);
         CHECK_FALSE(executor->detect({&image, 1}, {.confidence = 0}).front().empty());

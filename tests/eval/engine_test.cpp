@@ -144,10 +144,12 @@ TEST_CASE("bf16 and int8 keep a trained model's AP") {
 
 TEST_CASE("a weights file names a program's module that its plan cannot hold, and holds one that it can") {
   register_attention<MeanGate>("mean-gate");
-  register_attention("extra-conv", [](const nn::BlockSpec& spec) { return std::make_shared<nn::Conv>(spec.inputs, spec.inputs, 3); });
+  register_attention("extra-conv",
+                     [](const nn::BlockSpec& spec) { return std::make_shared<nn::Conv>(spec.inputs, spec.inputs, 3); });
   const auto parse = [](const std::string& attention) {
     nn::Network network({.width = 0.0625, .classes = 1, .attention = attention});
-    return runtime::PlannedWeights::parse(nn::Weights{network.config(), {"bud"}, {64, 64}, 0.25, network.state()}.serialised(network), "");
+    return runtime::PlannedWeights::parse(
+        nn::Weights{network.config(), {"bud"}, {64, 64}, 0.25, network.state()}.serialised(network), "");
   };
   CHECK_THROWS_WITH(parse("mean-gate"), ContainsSubstring("mean-gate"));
   CHECK(parse("extra-conv").model.plan.nodes.size() > parse("none").model.plan.nodes.size());

@@ -1,4 +1,5 @@
-// The bytes are a plan's JSON. Its tensors are made up here: each has the shape that its name spells, such as "8x3x3x3".
+// The bytes are a plan's JSON. Its tensors are made up here: each has the shape that its name spells, such as
+// "8x3x3x3".
 
 #include <charconv>
 #include <sstream>
@@ -37,7 +38,8 @@ void floret::fuzz::test_bytes(std::string_view bytes) {
   const Json stored = parse_json(bytes, "the plan");
   plan::Model model = plan::from_stored(stored, tensors_named_in(stored));
   plan::fuse(model.plan);
-  const runtime::FittedImage image{cv::Mat(32, 32, CV_8UC3, cv::Scalar::all(90)), image::fit_letterbox({32, 32}, {32, 32}, true)};
+  const runtime::FittedImage image{cv::Mat(32, 32, CV_8UC3, cv::Scalar::all(90)),
+                                   image::fit_letterbox({32, 32}, {32, 32}, true)};
   runtime::cpu::ExecutorOptions options;
   if (bytes.size() % 2 == 0)
     for (const plan::Value& value : model.plan.values) options.int8_ranges[value.name] = {-1, 1};

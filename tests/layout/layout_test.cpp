@@ -25,8 +25,7 @@ const std::vector<Folder> layout{
     {"kernels", "kernels"},  {"plan", "plan"},
     {"runtime", "runtime"},  {"stereo", "stereo"},
     {"robot", "robot"},      {"synth", "synth"},
-    {"edge", "runtime"},
-    {"device", "device"},  // the first with LibTorch
+    {"edge", "runtime"},     {"device", "device"},  // the first with LibTorch
     {"ops", "ops"},          {"nn", "nn"},
     {"loss", "loss"},        {"eval", "eval"},
     {"export", "exporting"}, {"train", "training"},

@@ -37,8 +37,8 @@ Tensor sample_with_grid(const Tensor& x, const Tensor& offsets) {
 
 TEST_CASE("the CPU's convolution in training agrees with LibTorch in double, and so do its gradients") {
   const device::PathScope path(device::Path::tuned);
-  const auto [images, inputs, outputs, height, width] =
-      GENERATE(table<int, int, int, int, int>({{1, 16, 16, 2, 2}, {3, 16, 48, 9, 22}, {2, 80, 32, 20, 20}, {2, 3, 16, 12, 10}}));
+  const auto [images, inputs, outputs, height, width] = GENERATE(
+      table<int, int, int, int, int>({{1, 16, 16, 2, 2}, {3, 16, 48, 9, 22}, {2, 80, 32, 20, 20}, {2, 3, 16, 12, 10}}));
   const auto [kernel, stride] = GENERATE(table<int, int>({{3, 1}, {1, 1}, {3, 2}, {6, 2}}));
   const plan::ConvGeometry geometry{stride, (kernel - 1) / 2};
   CAPTURE(inputs, outputs, kernel, stride);

@@ -87,7 +87,8 @@ TEST_CASE("Winograd's convolution is right for any size and type, on every instr
     conv.inputs = {random_conv.new_map(type, size * stride, any_of(random, {3, 16, 40, 80}))};
     random_conv.finish(type, size, any_of(random, {1, 16, 24, 70}));
     const bool in_int16 = type == Storage::byte && kernels.has(Operands::int16) && random.chance(0.7);
-    const auto layer = make_winograd_conv(kernels, conv, random_conv.cache, in_int16 ? Operands::int16 : Operands::fp32);
+    const auto layer =
+        make_winograd_conv(kernels, conv, random_conv.cache, in_int16 ? Operands::int16 : Operands::fp32);
     CAPTURE(name_of(set), seed, in_int16);
     // Rounding the transformed weights to int16 must cost less than half a step of the activations.
     CHECK(error_beyond_rounding(layer, conv, 1 + seed % 3) < (in_int16 ? 0.01 : 5 * float_error));
@@ -118,7 +119,8 @@ TEST_CASE("sums of int16 and of bytes do not overflow at the extremes of their i
     CAPTURE(name_of(set), stride, period);
     CHECK(error_beyond_rounding(make_direct_conv(kernels, conv, random_conv.cache), conv, 1) < float_error);
     if (kernels.has(Operands::int16))
-      CHECK(error_beyond_rounding(make_winograd_conv(kernels, conv, random_conv.cache, Operands::int16), conv, 1) < 0.05);
+      CHECK(error_beyond_rounding(make_winograd_conv(kernels, conv, random_conv.cache, Operands::int16), conv, 1) <
+            0.05);
   }
 }
 
@@ -146,13 +148,14 @@ TEST_CASE("the stem convolves the letterboxed image as RGB from 0 to 1, on every
     cv::Mat rgb(input, CV_8UC3);
     image.fit.apply(image.image, rgb);
     for (int pixel = 0; pixel < input.area(); ++pixel)
-      for (int c = 0; c < 3; ++c) *reinterpret_cast<float*>(conv.inputs[0].at(pixel, c)) = rgb.data[3 * pixel + c] / 255.F;
+      for (int c = 0; c < 3; ++c)
+        *reinterpret_cast<float*>(conv.inputs[0].at(pixel, c)) = rgb.data[3 * pixel + c] / 255.F;
 
     Conv without_input = conv;
     without_input.inputs.clear();
     CAPTURE(name_of(set), seed);
-    CHECK(error_beyond_rounding(make_stem(kernels, without_input, random_conv.cache, type, &image), conv, 1 + seed % 3) <
-          float_error);
+    CHECK(error_beyond_rounding(make_stem(kernels, without_input, random_conv.cache, type, &image), conv,
+                                1 + seed % 3) < float_error);
   }
 }
 

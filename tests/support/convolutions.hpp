@@ -29,7 +29,8 @@ class RandomMap {
     const int stored_channels = runtime::cpu::rounded_up(channels + margin, widest_vector);
     view = {nullptr, type, size.height, size.width, channels, stored_channels * bytes_of(type)};
     if (type == Storage::byte)
-      view.quantisation = {any_of(random, {0.02F, 0.03F}), any_of(random, {0, 70, 128}) + std::numeric_limits<Byte>::min()};
+      view.quantisation = {any_of(random, {0.02F, 0.03F}),
+                           any_of(random, {0, 70, 128}) + std::numeric_limits<Byte>::min()};
     memory_ = runtime::cpu::AlignedBytes((view.pixels() + 1) * std::size_t(view.pitch));
     view.data = memory_.data();
     for (int i = 0; i < view.pixels() * stored_channels; ++i) {
@@ -111,7 +112,8 @@ inline double error_beyond_rounding(const runtime::cpu::Layer& layer, const runt
       expected = std::clamp<double>(expected, scale * (Limits::min() - zero), scale * (Limits::max() - zero));
       rounding = scale / 2 + std::abs(expected) * 5e-4 + 5e-4;  // the activation is rough before such rounding
     }
-    const double error = std::abs(value_at(output, pixel / output.width, pixel % output.width, index % output.channels) - expected);
+    const double error =
+        std::abs(value_at(output, pixel / output.width, pixel % output.width, index % output.channels) - expected);
     worst = std::isfinite(error) ? std::max(worst, error - rounding) : INFINITY;
   }
   return worst;

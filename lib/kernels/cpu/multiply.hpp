@@ -75,7 +75,8 @@ class RegisterTile {
     FLORET_UNROLLED
     for (int v = 0; v < vectors; ++v) {
       weights[v] = hn::Load(FloatTag{}, weights_ + v * lanes);
-      if (has_512_bits || (v == 0 && !HWY_ARCH_ARM)) __builtin_prefetch(weights_ + v * lanes + prefetch_bytes / word_bytes);
+      if (has_512_bits || (v == 0 && !HWY_ARCH_ARM))
+        __builtin_prefetch(weights_ + v * lanes + prefetch_bytes / word_bytes);
     }
     weights_ += vectors * lanes;
   }

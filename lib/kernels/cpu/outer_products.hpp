@@ -44,7 +44,8 @@ HWY_NOINLINE void add_outer_column(const OuterProducts& given, int first_column)
   int tall_rows = job.row_count / tall * tall;
   if (tall_rows % short_rows != 0) tall_rows -= tall;
   for (int row = 0; row < tall_rows; row += tall) add_outer_tile<tall, vectors>(job, row, first_column);
-  for (int row = tall_rows; row < job.row_count; row += short_rows) add_outer_tile<short_rows, vectors>(job, row, first_column);
+  for (int row = tall_rows; row < job.row_count; row += short_rows)
+    add_outer_tile<short_rows, vectors>(job, row, first_column);
 }
 
 inline void add_outer_products(const OuterProducts& job) {
@@ -79,7 +80,8 @@ inline void transform_tile_gradient(const PatchTransform& given) {
       FLORET_UNROLLED
       for (int x = 0; x < tile_side; ++x) {
         const bool has_pixel = job.top + y < map.height && job.left + x < map.width;
-        values[x] = has_pixel ? load_stored<Storage::fp32>(map.data + (first + x) * map.pitch + channel * word_bytes) : all(0);
+        values[x] =
+            has_pixel ? load_stored<Storage::fp32>(map.data + (first + x) * map.pitch + channel * word_bytes) : all(0);
       }
       spread_gradient(values, result);
       FLORET_UNROLLED

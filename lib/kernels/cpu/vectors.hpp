@@ -30,7 +30,9 @@ HWY_INLINE Floats load(const float* from) { return hn::LoadU(FloatTag{}, from); 
 HWY_INLINE void store(Floats values, float* to) { hn::StoreU(values, FloatTag{}, to); }
 
 /// The value of bits that hold 32-bit integers.
-HWY_INLINE Floats from_integers(Floats bits) { return hn::ConvertTo(FloatTag{}, hn::BitCast(Tag<std::int32_t>{}, bits)); }
+HWY_INLINE Floats from_integers(Floats bits) {
+  return hn::ConvertTo(FloatTag{}, hn::BitCast(Tag<std::int32_t>{}, bits));
+}
 
 /// Bytes keep their levels: the caller applies their quantisation.
 template <Storage type>

@@ -99,7 +99,9 @@ HWY_NOINLINE void transform_patch_of(const PatchTransform& given) {
 
 template <class Form, Storage type, bool to_int16>
 void transform_patch_as(const PatchTransform& job) {
-  const auto is_inside = [](int start, int length) { return start > 0 && start * Form::stride + Form::side - 1 <= length; };
+  const auto is_inside = [](int start, int length) {
+    return start > 0 && start * Form::stride + Form::side - 1 <= length;
+  };
   if (is_inside(job.top, job.input->height) && is_inside(job.left, job.input->width))
     transform_patch_of<Form, type, to_int16, true>(job);
   else
@@ -132,10 +134,12 @@ HWY_NOINLINE void transform_tiles_of(const TileTransform& given) {
         for (int y = 0; y < side; ++y) {
           const PositionGroup group = group_of<Form>(Form::position(x, y));
           const int within = Form::position(x, y) - group.first_position;
-          const float* first = job.sums + (group.first_position * job.stored_tiles + tile * group.rows * group.matrices) * pitch;
+          const float* first =
+              job.sums + (group.first_position * job.stored_tiles + tile * group.rows * group.matrices) * pitch;
           sums[y] = load(first + within * pitch + channel);
           if (are_integers)
-            sums[y] = from_integers(sums[y]) * load(job.scales + (group.first_matrix + within % group.matrices) * pitch + channel);
+            sums[y] = from_integers(sums[y]) *
+                      load(job.scales + (group.first_matrix + within % group.matrices) * pitch + channel);
         }
         transform_sums(sums, result);
         FLORET_UNROLLED

@@ -1,7 +1,7 @@
 #pragma once
 
-// Two ways to make a tile of 4×4 outputs of a 3×3 convolution with fewer multiplications (Lavin and Gray, 2016). A patch
-// of inputs is transformed, multiplied by a matrix of transformed weights at each position, and transformed back.
+// Two ways to make a tile of 4×4 outputs of a 3×3 convolution with fewer multiplications (Lavin and Gray, 2016). A
+// patch of inputs is transformed, multiplied by a matrix of transformed weights at each position, and transformed back.
 
 #include <array>
 
@@ -40,7 +40,7 @@ struct UnitStrideForm {
   /// The most by which the transform can magnify the range of the inputs.
   static constexpr float gain(int matrix) {
     constexpr std::array<float, side> gains{10, 10, 10, 6, 6, 10};  // the sums of magnitudes in Bᵀ's rows
-    constexpr int uncancelled = side + 1;  // at every other position, the terms' signs balance
+    constexpr int uncancelled = side + 1;                           // at every other position, the terms' signs balance
     return gains[matrix / side] * gains[matrix % side] / (matrix == uncancelled ? 1 : 2);
   }
 };

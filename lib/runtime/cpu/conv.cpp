@@ -6,8 +6,8 @@ namespace floret::runtime::cpu {
 namespace {
 
 // Costs are counted in fp32 multiplications. They were fitted to timings of the layers of YOLOv8n and YOLOv5m.
-constexpr double patch_cost = 10;  ///< Of transforming one channel at one position of a patch
-constexpr double tile_cost = 6.5;  ///< Likewise, of a tile's sums
+constexpr double patch_cost = 10;         ///< Of transforming one channel at one position of a patch
+constexpr double tile_cost = 6.5;         ///< Likewise, of a tile's sums
 constexpr double weight_byte_cost = 1.5;  ///< Of fetching a byte of weights, which no cache holds between frames
 
 bool suits_winograd(const Conv& conv) {
@@ -33,12 +33,14 @@ double winograd_cost(const KernelTable& kernels, const Conv& conv) {
   for (const kernels::cpu::PositionGroup& group : Form::groups)
     rows += 1.0 * group.matrices * rounded_up(tiles * group.rows, kernels::cpu::row_multiple);
   const double transforms = patch_cost * conv.input_channels() + tile_cost * conv.output.channels;
-  return product_cost(kernels, conv, winograd_operands(kernels, conv), Form::matrices, rows) + transforms * tiles * positions_of<Form>;
+  return product_cost(kernels, conv, winograd_operands(kernels, conv), Form::matrices, rows) +
+         transforms * tiles * positions_of<Form>;
 }
 
 bool prefers_winograd(const KernelTable& kernels, const Conv& conv) {
   if (!suits_winograd(conv)) return false;
-  const double direct = product_cost(kernels, conv, operands_for(conv.inputs[0].type), winograd_taps, 1.0 * winograd_taps * conv.output.pixels());
+  const double direct = product_cost(kernels, conv, operands_for(conv.inputs[0].type), winograd_taps,
+                                     1.0 * winograd_taps * conv.output.pixels());
   if (conv.geometry.stride == 1) return winograd_cost<kernels::cpu::UnitStrideForm>(kernels, conv) < direct;
   return winograd_cost<kernels::cpu::DoubleStrideForm>(kernels, conv) < direct;
 }

@@ -21,7 +21,7 @@ struct Conv {
   std::optional<MapView> residual;  ///< Of the output's type; added after the activation
   std::optional<MapView> coarse;    ///< In fp32 and of half the size; upsampled, and added before the activation
   std::string key;                  ///< Names the weights in a WeightCache
-  int images = 1;  ///< Whose maps follow each other. Only Winograd's convolution takes several.
+  int images = 1;                   ///< Whose maps follow each other. Only Winograd's convolution takes several.
 
   int kernel() const { return static_cast<int>(weight.shape[1]); }
   int input_channels() const { return static_cast<int>(weight.shape[3]); }

@@ -116,7 +116,8 @@ void ConvLowering::add_dense(PlacedConv placed, int input, const std::vector<int
   const auto coarse_count = std::ranges::count_if(parts, &Part::is_coarse);
   const bool is_pointwise = placed.conv.kernel() == 1 && placed.conv.geometry.stride == 1;
   const bool folds = coarse_count > 0 && coarse_count < std::ssize(parts) && is_pointwise;
-  if (coarse_count > 0 && !folds) parts = {{maps_.whole(input, type_for_channels(input_type_, plan_.channels(input))), input}};
+  if (coarse_count > 0 && !folds)
+    parts = {{maps_.whole(input, type_for_channels(input_type_, plan_.channels(input))), input}};
 
   Storage type = input_type_;
   for (const Part& part : parts) type = type_for_channels(type, part.place.view.channels);

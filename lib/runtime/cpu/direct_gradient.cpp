@@ -54,7 +54,8 @@ void direct_weight_gradient(const KernelTable& kernels, const WeightGradientJob&
         gather_taps(job, first + i, taps + i * tap_pitch);
         std::memcpy(gradients + i * gradient_pitch, job.output_gradient.at(first + i), outputs * sizeof(float));
       }
-      kernels.add_outer_products({gradients, outputs, gradient_pitch, taps, columns, tap_pitch, count, sums + share * share_length});
+      kernels.add_outer_products(
+          {gradients, outputs, gradient_pitch, taps, columns, tap_pitch, count, sums + share * share_length});
     }
   });
   team.run(outputs, [&](std::int64_t output, std::byte* /*scratch*/) {

@@ -67,14 +67,17 @@ class EmaLayer {
           depthwise_[tap * pitch_ + c] += local_shares_[member] * local_weight(member, tap, c % group_width_);
   }
 
-  std::size_t scratch_bytes() const { return (ema_strip_rows + 2) * Scratch::bytes_for<float>(padded_length()) + input_.bytes(2); }
+  std::size_t scratch_bytes() const {
+    return (ema_strip_rows + 2) * Scratch::bytes_for<float>(padded_length()) + input_.bytes(2);
+  }
 
   void operator()(Team& team) {
     const auto in_tasks = [&](int tasks, auto step) {
       team.run(tasks, [&](int task, std::byte* memory) { vectorised([&] { step(task, Scratch(memory)); }); });
     };
     in_tasks(strips_, [&](int strip, Scratch scratch) { sum_strip(strip, scratch); });
-    in_tasks(divided_up(input_.map.width, ema_strip_rows), [&](int strip, Scratch /*scratch*/) { gate_columns(strip); });
+    in_tasks(divided_up(input_.map.width, ema_strip_rows),
+             [&](int strip, Scratch /*scratch*/) { gate_columns(strip); });
     in_tasks(strips_, [&](int strip, Scratch scratch) { measure_gated(strip, scratch); });
     vectorised([&] {
       average_taps();
@@ -161,13 +164,15 @@ class EmaLayer {
     }
   }
 
-  /// The mean of what each tap of the 3×3 branch sees: the whole map, but for the row and the column that it never reaches.
+  /// The mean of what each tap of the 3×3 branch sees: the whole map, but for the row and the column that it never
+  /// reaches.
   void average_taps() {
     const MapView& map = input_.map;
     const std::array unseen_rows{map.height - 1, 0};
     const std::array unseen_columns{map.width - 1, 0};
     for (int corner = 0; corner < 4; ++corner)
-      input_.kernels.read(map, unseen_rows[corner / 2] * map.width + unseen_columns[corner % 2], 1, &corners_[corner * pitch_]);
+      input_.kernels.read(map, unseen_rows[corner / 2] * map.width + unseen_columns[corner % 2], 1,
+                          &corners_[corner * pitch_]);
     for (int c = 0; c < map.channels; ++c) {
       double total = 0;
       for (int y = 0; y < map.height; ++y) total += row_sums_[y * pitch_ + c];
@@ -191,7 +196,8 @@ class EmaLayer {
       float mean = local_bias_.first.get()[member];
       for (int tap = 0; tap < ema_taps; ++tap) {
         FLORET_SIMD(reduction(+ : mean))
-        for (int i = 0; i < group_width_; ++i) mean += local_weight(member, tap, i) * tap_means_[tap * pitch_ + first + i];
+        for (int i = 0; i < group_width_; ++i)
+          mean += local_weight(member, tap, i) * tap_means_[tap * pitch_ + first + i];
       }
       norm_shares_[member] = mean;
     }
@@ -220,7 +226,8 @@ class EmaLayer {
       std::array<std::array<float, width>, ema_taps> weights;
       std::array<float, width> scales;
       std::array<float, width> constants;
-      for (int tap = 0; tap < ema_taps; ++tap) std::copy_n(&depthwise_[tap * pitch_ + first], width, weights[tap].begin());
+      for (int tap = 0; tap < ema_taps; ++tap)
+        std::copy_n(&depthwise_[tap * pitch_ + first], width, weights[tap].begin());
       std::copy_n(&constants_[first], width, constants.begin());
       for (int c = 0; c < width; ++c) scales[c] = gated_scales_[first + c] * row_gates_[y * pitch_ + first + c];
       const std::array<const float*, 3> lines{rows[0], rows[1], rows[2]};

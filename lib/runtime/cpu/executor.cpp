@@ -23,14 +23,17 @@ struct HeadLevel {
 class Executor : public Backend {
  public:
   Executor(const plan::Model& model, const ExecutorOptions& options, WeightCache& cache)
-      : head_(model.head), scores_(head_.row_length - head_.first_class), lowered_(lower(model, options, cache, &source_)) {
+      : head_(model.head),
+        scores_(head_.row_length - head_.first_class),
+        lowered_(lower(model, options, cache, &source_)) {
     for (int level = 0; level < model.levels(); ++level) {
       const MapView& scores = lowered_.outputs[lowered_.branches.size() + level];
-      kernels::LevelLogits<float> logits{.cells = {0, scores.width, scores.height, model.plan.input_width() / scores.width},
-                                         .classes = static_cast<int>(scores_.size()),
-                                         .anchors = head_.predictions_per_cell,
-                                         .scores = as_floats(scores),
-                                         .bins = head_.box_channels / 4};
+      kernels::LevelLogits<float> logits{
+          .cells = {0, scores.width, scores.height, model.plan.input_width() / scores.width},
+          .classes = static_cast<int>(scores_.size()),
+          .anchors = head_.predictions_per_cell,
+          .scores = as_floats(scores),
+          .bins = head_.box_channels / 4};
       if (head_.has_box_maps()) logits.boxes = as_floats(lowered_.outputs[level]);
       for (int anchor = 0; head_.has_anchor_boxes && anchor < logits.anchors; ++anchor)
         std::ranges::copy(model.anchor_sizes[level * logits.anchors + anchor], logits.anchor_sizes[anchor]);

@@ -62,7 +62,8 @@ class Lowering {
     std::ranges::transform(convs, radii.begin(), [](const Node& conv) { return conv.geometry.padding; });
     const BoxBranch& branch =
         *lowered_.branches.emplace_back(std::make_unique<BoxBranch>(int(boxes.shape[3]), int(boxes.shape[2]), radii));
-    for (int i = 0; i < std::ssize(convs); ++i) convs_.emit(convs[i], stored_type(convs[i].outputs[0]), branch.cells_of(i));
+    for (int i = 0; i < std::ssize(convs); ++i)
+      convs_.emit(convs[i], stored_type(convs[i].outputs[0]), branch.cells_of(i));
   }
 
   /// Adds a step from `inputs` to a new place for `output`.
@@ -90,9 +91,11 @@ class Lowering {
     } else if (node.op == Op::affine) {
       add_step({input}, output, [this, node](Maps maps) { return make_affine(kernels_, node, maps[0], maps[1]); });
     } else if (node.op == Op::max_pool) {
-      add_step({input}, output, [this, node](Maps maps) { return make_max_pool(kernels_, node.radius, maps[0], maps[1]); });
+      add_step({input}, output,
+               [this, node](Maps maps) { return make_max_pool(kernels_, node.radius, maps[0], maps[1]); });
     } else if (node.block == plan::Block::cbam) {
-      add_step({input}, output, [this, node](Maps maps) { return make_cbam(kernels_, node.parameters, maps[0], maps[1]); });
+      add_step({input}, output,
+               [this, node](Maps maps) { return make_cbam(kernels_, node.parameters, maps[0], maps[1]); });
     } else {
       emit_ema(node, input);
     }
@@ -103,7 +106,8 @@ class Lowering {
     int output = node.outputs[0];
     std::vector places{input};
     const std::vector<const Node*> readers = plan_.readers(output);
-    if (readers.size() == 1 && !plan_.is_output(output) && readers[0]->op == Op::add && maps_.holds(readers[0]->inputs[1])) {
+    if (readers.size() == 1 && !plan_.is_output(output) && readers[0]->op == Op::add &&
+        maps_.holds(readers[0]->inputs[1])) {
       places.push_back(maps_.whole(readers[0]->inputs[1]));
       output = readers[0]->outputs[0];
     }
@@ -115,7 +119,8 @@ class Lowering {
 
   void emit_foreign(const Node& node) {
     const Place input = maps_.whole(node.inputs[0], options_.float_type);
-    lowered_.program.add_step({input, maps_.new_place(node.outputs[0], options_.float_type)}, options_.foreign_block(node));
+    lowered_.program.add_step({input, maps_.new_place(node.outputs[0], options_.float_type)},
+                              options_.foreign_block(node));
   }
 
   const plan::Model& model_;
@@ -129,7 +134,8 @@ class Lowering {
 
 }  // namespace
 
-LoweredModel lower(const plan::Model& model, const ExecutorOptions& options, WeightCache& cache, const FittedImage* source) {
+LoweredModel lower(const plan::Model& model, const ExecutorOptions& options, WeightCache& cache,
+                   const FittedImage* source) {
   return Lowering(model, options, cache, source).run();
 }
 

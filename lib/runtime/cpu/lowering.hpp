@@ -14,6 +14,7 @@ struct LoweredModel {
 };
 
 /// Chooses each value's type and place, and makes the layers. `source` is where the image will be when they run.
-LoweredModel lower(const plan::Model& model, const ExecutorOptions& options, WeightCache& cache, const FittedImage* source);
+LoweredModel lower(const plan::Model& model, const ExecutorOptions& options, WeightCache& cache,
+                   const FittedImage* source);
 
 }  // namespace floret::runtime::cpu

@@ -46,7 +46,8 @@ Quantisation MapStore::quantisation_of(int value, Storage type) const {
 }
 
 Place MapStore::new_buffer(int height, int width, int channels, Storage type, Quantisation quantisation) {
-  return program_.allocate({nullptr, type, height, width, channels, kernels_.padded(channels) * bytes_of(type), quantisation});
+  return program_.allocate(
+      {nullptr, type, height, width, channels, kernels_.padded(channels) * bytes_of(type), quantisation});
 }
 
 Place MapStore::new_place(int value, Storage type) {

@@ -40,7 +40,8 @@ PackedWeights pack_weights(const KernelTable& kernels, Operands operands, int ou
   std::int64_t channel_bytes = 0;
   for (const int length : run_lengths) channel_bytes += run_bytes(operands, length);
   const int channels = kernels.padded(outputs);
-  PackedWeights packed{operands, AlignedBytes(channels * channel_bytes), channel_bytes, std::vector<float>(channels), {}};
+  PackedWeights packed{
+      operands, AlignedBytes(channels * channel_bytes), channel_bytes, std::vector<float>(channels), {}};
 
   // A block's rows are made first and then transposed, a word at a time.
   const std::int64_t words = channel_bytes / word_bytes;

@@ -31,8 +31,8 @@ int run_bytes(Operands operands, int values);
 PackedWeights pack_weights(const KernelTable& kernels, Operands operands, int outputs, std::span<const int> run_lengths,
                            const std::function<void(int, std::span<float>)>& fill);
 
-/// Divides the weights by a step and rounds them. Returns the step, which is at least `least_step` and keeps them within
-/// ±`largest_level`.
+/// Divides the weights by a step and rounds them. Returns the step, which is at least `least_step` and keeps them
+/// within ±`largest_level`.
 float round_to_levels(std::span<float> weights, int largest_level, float least_step = 0);
 
 /// Lets the programs for several input sizes share one network's packed weights. Any thread may use it.

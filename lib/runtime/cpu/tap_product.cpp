@@ -58,9 +58,9 @@ void TapProduct::compute(const std::byte* const* runs, std::span<const int> pixe
   float* sums = scratch.take<float>(chunk_pixels * kernels::cpu::most_block_channels);
   for (int channel = first; channel < end; channel += kernels_.block_channels) {
     const int channels = kernels_.padded(std::min(kernels_.block_channels, end - channel));
-    kernels_.multiply(weights_->operands, {runs, run_bytes_.data(), run_count(),
-                                           rounded_up(count, kernels::cpu::row_multiple), weights_->block(channel),
-                                           channels, sums});
+    kernels_.multiply(weights_->operands,
+                      {runs, run_bytes_.data(), run_count(), rounded_up(count, kernels::cpu::row_multiple),
+                       weights_->block(channel), channels, sums});
     kernels_.finish({.sums = sums,
                      .rows = count,
                      .pixels = pixels.data(),

@@ -18,7 +18,8 @@ struct TapRun {
 class TapProduct {
  public:
   /// The runs cover each output channel's weights, in order.
-  TapProduct(const KernelTable& kernels, Conv conv, WeightCache& cache, Operands operands, std::span<const TapRun> runs);
+  TapProduct(const KernelTable& kernels, Conv conv, WeightCache& cache, Operands operands,
+             std::span<const TapRun> runs);
 
   const MapView& output() const { return conv_.output; }
   int run_count() const { return static_cast<int>(run_bytes_.size()); }

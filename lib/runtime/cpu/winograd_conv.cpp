@@ -11,8 +11,8 @@ namespace {
 using kernels::cpu::row_multiple;
 using kernels::cpu::tile_pixels;
 
-/// A task takes a few tiles, so that their transforms stay in the first-level cache. Where the weights do not fit in the
-/// second, it takes more, and so fetches the weights less often.
+/// A task takes a few tiles, so that their transforms stay in the first-level cache. Where the weights do not fit in
+/// the second, it takes more, and so fetches the weights less often.
 constexpr int few_tiles = 10;
 constexpr int many_tiles = 30;
 constexpr std::int64_t cached_weight_bytes = 640 << 10;
@@ -51,8 +51,8 @@ PackedWeights pack_for_winograd(const KernelTable& kernels, const Conv& conv, Op
   const float input_scale = input.type == Storage::byte ? input.quantisation.scale : 1;
   std::vector<float> steps(operands == Operands::int16 ? kernels.padded(outputs) * Form::matrices : 0);
   const auto fill = [&](int channel, std::span<float> values) {
-    transform_weights<Form>(conv.weight.first.get() + std::int64_t{channel} * winograd_taps * input.channels, input.channels, input_scale,
-                      values.data());
+    transform_weights<Form>(conv.weight.first.get() + std::int64_t{channel} * winograd_taps * input.channels,
+                            input.channels, input_scale, values.data());
     if (steps.empty()) return;
     const int first = channel - channel % kernels.block_channels;
     const int width = kernels.padded(std::min(kernels.block_channels, outputs - first));
@@ -73,7 +73,8 @@ class WinogradConv {
   WinogradConv(const KernelTable& kernels, Conv conv, WeightCache& cache, Operands operands)
       : kernels_(kernels),
         conv_(std::move(conv)),
-        weights_(cache.find_or_pack(conv_.key + "/winograd", [&] { return pack_for_winograd<Form>(kernels, conv_, operands); })),
+        weights_(cache.find_or_pack(conv_.key + "/winograd",
+                                    [&] { return pack_for_winograd<Form>(kernels, conv_, operands); })),
         tiles_(conv_.output, conv_.images),
         run_bytes_(run_bytes(operands, conv_.input_channels())),
         position_bytes_(kernels.padded(conv_.input_channels()) * bytes_of(operands)),
@@ -111,7 +112,8 @@ class WinogradConv {
     const int width = conv_.output.width;
     for (int y = 0; y < tile_side; ++y)
       for (int x = 0; x < tile_side; ++x)
-        pixels[y * tile_side + x] = top + y < height && left + x < width ? (image * height + top + y) * width + left + x : -1;
+        pixels[y * tile_side + x] =
+            top + y < height && left + x < width ? (image * height + top + y) * width + left + x : -1;
   }
 
   /// Where the rows of each group's product start. Those beyond the last tile repeat the first.
@@ -121,7 +123,8 @@ class WinogradConv {
       const kernels::cpu::PositionGroup& group = Form::groups[i];
       for (int row = 0; row < rounded_up(count * group.rows, row_multiple); ++row) {
         const std::int64_t tile = row < count * group.rows ? row / group.rows : 0;
-        runs[i][row] = patches + tile * patch_bytes_ + (group.first_position + row % group.rows * group.matrices) * position_bytes_;
+        runs[i][row] = patches + tile * patch_bytes_ +
+                       (group.first_position + row % group.rows * group.matrices) * position_bytes_;
       }
     }
     return runs;
@@ -143,10 +146,11 @@ class WinogradConv {
       const int channels = kernels_.padded(std::min(kernels_.block_channels, end_channel - channel));
       for (std::size_t i = 0; i < runs.size(); ++i) {
         const kernels::cpu::PositionGroup& group = Form::groups[i];
-        kernels_.multiply(weights_->operands,
-                          {runs[i].data(), &run_bytes_, 1, rounded_up(count * group.rows, row_multiple),
-                           weights_->block(channel) + std::int64_t{group.first_matrix} * run_bytes_ * channels, channels,
-                           sums + group.first_position * task_tiles_ * channels, group.matrices, position_bytes_});
+        kernels_.multiply(
+            weights_->operands,
+            {runs[i].data(), &run_bytes_, 1, rounded_up(count * group.rows, row_multiple),
+             weights_->block(channel) + std::int64_t{group.first_matrix} * run_bytes_ * channels, channels,
+             sums + group.first_position * task_tiles_ * channels, group.matrices, position_bytes_});
       }
       // A tile's pixels overwrite sums that have been read.
       const float* scales = weights_->scales.empty() ? nullptr : &weights_->scales[channel * Form::matrices];
@@ -178,7 +182,8 @@ class WinogradConv {
 
 Layer make_winograd_conv(const KernelTable& kernels, const Conv& conv, WeightCache& cache, Operands operands) {
   const auto as_layer = [](const auto& layer) { return Layer{layer, layer.scratch_bytes()}; };
-  if (conv.geometry.stride == 1) return as_layer(WinogradConv<kernels::cpu::UnitStrideForm>(kernels, conv, cache, operands));
+  if (conv.geometry.stride == 1)
+    return as_layer(WinogradConv<kernels::cpu::UnitStrideForm>(kernels, conv, cache, operands));
   return as_layer(WinogradConv<kernels::cpu::DoubleStrideForm>(kernels, conv, cache, operands));
 }
 

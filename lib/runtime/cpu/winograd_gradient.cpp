@@ -41,9 +41,9 @@ class WeightGradient {
         transform(kernels_.transform_tile_gradient, gradient_, tiles_[first + i], gradients + i * gradient_.channels);
       }
       for (int position = 0; position < patch_positions; ++position)
-        kernels_.add_outer_products({gradients + position * position_pitch(gradient_), gradient_.channels, gradient_.channels,
-                                     patches + position * position_pitch(input_), input_.channels, input_.channels, count,
-                                     sums_of(share, position)});
+        kernels_.add_outer_products({gradients + position * position_pitch(gradient_), gradient_.channels,
+                                     gradient_.channels, patches + position * position_pitch(input_), input_.channels,
+                                     input_.channels, count, sums_of(share, position)});
     }
   }
 
@@ -66,12 +66,15 @@ class WeightGradient {
 
  private:
   /// In floats. The extra cache line keeps the positions of one tile in different sets of the cache.
-  static int position_pitch(const MapView& map) { return gradient_tiles * map.channels + cache_line_bytes / sizeof(float); }
+  static int position_pitch(const MapView& map) {
+    return gradient_tiles * map.channels + cache_line_bytes / sizeof(float);
+  }
 
-  static void transform(void (*kernel)(const kernels::cpu::PatchTransform&), const MapView& maps, TileGrid::Tile tile, float* result) {
+  static void transform(void (*kernel)(const kernels::cpu::PatchTransform&), const MapView& maps, TileGrid::Tile tile,
+                        float* result) {
     const MapView map = maps.of_image(tile.image);
-    kernel({&map, tile.top, tile.left, reinterpret_cast<std::byte*>(result), position_pitch(map) * bytes_of(Storage::fp32),
-            Operands::fp32});
+    kernel({&map, tile.top, tile.left, reinterpret_cast<std::byte*>(result),
+            position_pitch(map) * bytes_of(Storage::fp32), Operands::fp32});
   }
 
   float* sums_of(std::int64_t share, int position) const {
@@ -94,8 +97,9 @@ void winograd_weight_gradient(const KernelTable& kernels, const WeightGradientJo
   const WeightGradient gradient(kernels, job.input, job.output_gradient, job.images, shares);
   Team team(job.threads, gradient.scratch_bytes());
   team.run(shares, [&](int share, std::byte* scratch) { gradient.sum_share(share, Scratch(scratch)); });
-  team.run(job.output_gradient.channels,
-           [&](int output, std::byte* /*scratch*/) { vectorised([&] { gradient.write_channel(output, job.result); }); });
+  team.run(job.output_gradient.channels, [&](int output, std::byte* /*scratch*/) {
+    vectorised([&] { gradient.write_channel(output, job.result); });
+  });
 }
 
 }  // namespace floret::runtime::cpu

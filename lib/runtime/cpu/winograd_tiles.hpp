@@ -19,7 +19,9 @@ class TileGrid {
   };
 
   TileGrid(const MapView& map, int images)
-      : across_(divided_up(map.width, tile_side)), per_image_(across_ * divided_up(map.height, tile_side)), images_(images) {}
+      : across_(divided_up(map.width, tile_side)),
+        per_image_(across_ * divided_up(map.height, tile_side)),
+        images_(images) {}
 
   int count() const { return images_ * per_image_; }
   Tile operator[](int tile) const {

@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "core/error.hpp"
-#include "runtime/detector_settings.hpp"
 #include "runtime/detector/opened_model.hpp"
+#include "runtime/detector_settings.hpp"
 #include "runtime/tiles.hpp"
 
 namespace floret {
