@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs the tests of the CPU's kernels on a Sapphire Rapids that Bochs emulates, which has every x86 instruction set that
-# floret uses. It is for a machine without AVX-512, and takes some minutes. Run `scripts/build.sh test_runtime test_edge`
+# Runs the tests of the CPU's kernels on a Sapphire Rapids that Bochs emulates, which has each x86 instruction set that
+# they use. It is for a machine without AVX-512, and takes some minutes. Run `scripts/build.sh test_runtime test_edge`
 # first. Bochs 3 is built from Debian 13's source. It needs:
 #   apt install busybox-static cpio isolinux syslinux-common xorriso
 set -euo pipefail
@@ -54,7 +54,7 @@ echo 'DEFAULT kernel initrd=initrd console=ttyS0,115200 quiet mitigations=off' >
 xorrisofs -quiet -o disc.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 -boot-info-table disc
 cat >bochsrc <<END
 megs: 1024
-cpu: model=sapphire_rapids, ips=200000000
+cpu: model=sapphire_rapids, ips=200000000, exclude_features="amx amx_int8 amx_bf16"
 romimage: file=packages/usr/share/bochs/BIOS-bochs-latest
 vgaromimage: file=packages/usr/share/vgabios/vgabios.bin
 ata0-master: type=cdrom, path=disc.iso, status=inserted

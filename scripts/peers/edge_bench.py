@@ -3,8 +3,9 @@
 
     edge_bench.py WEIGHTS INT8_WEIGHTS DATA [--imgsz 640|1280x736] [--threads N]
 
-DATA has images/val. It needs `pip install openvino nncf ncnn pnnx onnx opencv-python-headless`, and floret and floret-edge
-on the PATH. To cap all three, set FLORET_MAX_ISA=avx2 and ONEDNN_MAX_CPU_ISA=AVX2; ncnn has no such setting.
+DATA has images/val. It needs floret and floret-edge on the PATH, and
+`pip install openvino nncf ncnn pnnx onnx opencv-python-headless`.
+To cap floret and OpenVINO, set FLORET_MAX_ISA=avx2 and ONEDNN_MAX_CPU_ISA=AVX2; ncnn has no such setting.
 """
 
 import argparse
@@ -40,7 +41,7 @@ def median_ms(run: Callable[[], object]) -> float:
 
 
 def write_frames(data: Path, folder: Path, width: int, height: int) -> list[NDArray[np.float32]]:
-    """Writes the first images as a data set, repeated to fill an oblong input, and returns them as the peers' inputs."""
+    """Writes the first images as a data set, repeated to fill an oblong input, and returns the peers' inputs."""
     inputs = []
     for kind in ("images", "labels"):
         (folder / kind / "val").mkdir(parents=True)
@@ -69,7 +70,7 @@ def openvino_timer(model: object, image: NDArray[np.float32], threads: int) -> T
 
 
 def cut_at_head(whole: Path, part: Path) -> int:
-    """Writes the model up to its last convolutions, whose number it returns. pnnx mistranslates the decoding after them."""
+    """Writes the model up to its last convolutions, and returns their number. pnnx mistranslates the rest."""
     graph = onnx.load(whole).graph
     before_conv: set[str] = set()
     outputs = []
