@@ -34,6 +34,9 @@ cp /bin/busybox guest/bin
 programs=("$root"/build/bin/test_{runtime,edge})
 mapfile -t libraries < <(ldd "${programs[@]}" | grep -oE '[[:space:]]/[^ ]+' | tr -d '[:blank:]' | sort -u)
 cp --parents --dereference --recursive "${programs[@]}" "${libraries[@]}" "$root"/tests/{formats,golden/tiny_v8_last.pt} guest
+for library in "${libraries[@]}"; do # ldd gives only one name of a file that is needed under several
+  find -L "$(dirname "$library")" -maxdepth 1 -name '*.so.*' -samefile "$library" -exec sh -c '[ -e "guest$1" ] || ln "guest$0" "guest$1"' "$library" {} \;
+done
 cat >guest/init <<END
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
@@ -50,11 +53,11 @@ chmod +x guest/init
 
 cp packages/boot/vmlinuz-* disc/kernel
 cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 disc
-echo 'DEFAULT kernel initrd=initrd console=ttyS0,115200 quiet mitigations=off' >disc/isolinux.cfg
+echo 'DEFAULT kernel initrd=initrd console=ttyS0,115200 quiet mitigations=off clearcpuid=amx_tile,fsrm,xsavec,xsaves nokaslr no5lvl' >disc/isolinux.cfg
 xorrisofs -quiet -o disc.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 -boot-info-table disc
 cat >bochsrc <<END
 megs: 1024
-cpu: model=sapphire_rapids, ips=200000000, exclude_features="amx amx_int8 amx_bf16"
+cpu: model=sapphire_rapids, ips=200000000
 romimage: file=packages/usr/share/bochs/BIOS-bochs-latest
 vgaromimage: file=packages/usr/share/vgabios/vgabios.bin
 ata0-master: type=cdrom, path=disc.iso, status=inserted

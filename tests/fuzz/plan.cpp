@@ -44,6 +44,7 @@ void floret::fuzz::test_bytes(std::string_view bytes) {
   if (bytes.size() % 2 == 0)
     for (const plan::Value& value : model.plan.values) options.int8_ranges[value.name] = {-1, 1};
   runtime::cpu::WeightCache cache;
-  for (const Detection& detection : make_executor(model, options, cache)->detect({&image, 1}, {}).front())
+  const auto found = make_executor(model, options, cache)->detect({&image, 1}, {});
+  for (const Detection& detection : found.front())
     require(detection.class_id < model.head.row_length - model.head.first_class);
 }
