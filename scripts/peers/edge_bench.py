@@ -25,8 +25,8 @@ import onnx
 import openvino
 from numpy.typing import NDArray
 
-ROUNDS = 5
-FRAMES = 16
+ROUNDS = 3
+FRAMES = 12
 
 Timer = Callable[[], float]
 

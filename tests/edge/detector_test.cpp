@@ -90,7 +90,7 @@ TEST_CASE("every instruction set finds those boxes in its fastest type") {
     const auto [pixels, score] = distance_from(one["detections"], found);
     const bool is_rounded = has_bf16(set) || !options.int8_ranges.empty();  // to 8 bits, at every layer
     CHECK(pixels < (is_rounded ? 1 : 0.01));
-    CHECK(score < (is_rounded ? 0.2 : 1e-4));
+    CHECK(score < (is_rounded ? 0.25 : 1e-4));  // as eval/agreement.cpp allows bf16, which also has 8 bits
   }
 }
 
