@@ -26,8 +26,9 @@ TEST_CASE("a Conv with groups, dilation and any activation agrees with LibTorch'
                                   .bias(false));
   true_conv->weight.detach().copy_(conv.state().at("conv.weight").detach());
   const Tensor x = ops::from_nhwc(at::randn({2, 7, 9, 16}));
-  const Tensor dy = at::randn({2, 16, 7, 9});
+  Tensor dy = at::randn({2, 16, 7, 9});
   Tensor expected = torch::nn::BatchNorm2d(torch::nn::BatchNorm2dOptions(16).eps(1e-3))(true_conv(x));
+  dy = dy * (expected.detach().abs() > 1e-5);  // within rounding of ReLU's kink, either slope is right
   if (options.activation == Activation::silu) expected = torch::nn::functional::silu(expected);
   if (options.activation == Activation::relu) expected = torch::nn::functional::relu(expected);
   expected = expected + x;

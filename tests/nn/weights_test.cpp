@@ -50,9 +50,9 @@ TEST_CASE("an empty, truncated, foreign or newer weights file is refused with th
   CHECK_THROWS_WITH(nn::Weights::read(source_file("tests/golden/v8_weights.safetensors")),
                     ContainsSubstring("not written by floret"));
   nn::TensorFile newer = nn::TensorFile::parse(bytes);
-  newer.set_format("weights", 2);
+  newer.set_format("weights", 3);
   newer.write(folder / "newer");
-  CHECK_THROWS_WITH(nn::Weights::read(folder / "newer"), ContainsSubstring("version is 2"));
+  CHECK_THROWS_WITH(nn::Weights::read(folder / "newer"), ContainsSubstring("version is 3"));
 }
 
 TEST_CASE("a truncated, hostile or foreign .pt file is refused with the cause") {
