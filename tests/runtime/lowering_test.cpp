@@ -1,5 +1,6 @@
 #include "runtime/cpu/lowering.hpp"
 
+#include <catch2/catch_test_macros.hpp>
 #include <opencv2/core.hpp>
 
 #include "plan/passes.hpp"

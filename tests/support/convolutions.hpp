@@ -2,8 +2,6 @@
 
 // Random convolutions for the CPU executor's layers, and their results by the textbook's loops in double precision.
 
-#include <catch2/catch_test_macros.hpp>
-
 #include <algorithm>
 #include <cmath>
 
